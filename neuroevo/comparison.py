@@ -1,0 +1,103 @@
+"""`neuroevo.compare`: a recipe beside its controls, on the same data and the same work."""
+
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from neuroevo.control import Control, Trial
+from neuroevo.errors import NeuroevoError
+from neuroevo.job import Job, prepare
+from neuroevo.observer import StageSummary
+from neuroevo.recipe import Recipe
+from neuroevo.recipe_file import RecipeLike, recipe_name
+from neuroevo.stack import Stack
+from neuroevo.stacking import build, rehearse
+
+
+@dataclass(frozen=True)
+class Measurement:
+    scores: dict[str, float]
+    seconds: float
+    rows_trained: int
+    width: int
+    zero_fraction: float
+
+
+def compare(
+    recipe: RecipeLike,
+    *,
+    data: str | Path | None = None,
+    seeds: int = 3,
+    controls: Iterable[str] = (),
+    overrides: Mapping[str, Any] | None = None,
+    plugins: Iterable[object] = (),
+    quiet: bool = False,
+) -> dict[str, Any]:
+    """Run `seeds` seeds from the recipe's own upwards, and return what `compare --json` prints."""
+    if seeds < 1:
+        raise NeuroevoError(f"A comparison needs at least one seed, not {seeds}.")
+    resolved, registry = prepare(recipe, data, None, overrides, plugins)
+    names = dict.fromkeys(
+        list(controls) or resolved.compare.controls or registry.components["control"]
+    )
+    chosen = [registry.find("control", name)(name=name) for name in names]
+
+    methods: dict[int, list[Measurement]] = defaultdict(list)
+    title = recipe_name(recipe)
+    for seed in range(resolved.seed, resolved.seed + seeds):
+        job = Job.load(resolved.replace(seed=seed), registry)
+        for place, measurement in enumerate(_measure(job, title, chosen, quiet)):
+            methods[place].append(measurement)
+    metric = next(iter(methods[0][0].scores))
+    return {
+        "metric": metric,
+        "methods": [
+            _summarise(name, metric, methods[place]) for place, name in enumerate([title, *names])
+        ],
+    }
+
+
+def _measure(job: Job, title: str, controls: list[Control], quiet: bool) -> Iterator[Measurement]:
+    """One seed of the recipe, and then of each control."""
+    summaries: list[StageSummary] = []
+
+    def evolve(recipe: Recipe) -> Stack:
+        outlines = rehearse(recipe, job.data)
+        with job.watched(f"{title}, seed {recipe.seed}", outlines, None, quiet) as notify:
+            for outcome in build(recipe, job.data, notify):
+                summaries.append(outcome.summary)
+        return outcome.stack
+
+    def measured(stack: Stack, started: float) -> Measurement:
+        seconds, rows = time.perf_counter() - started, sum(one.rows_trained for one in summaries)
+        summaries.clear()
+        return Measurement(job.evaluate(stack), seconds, rows, stack.width, stack.zero_fraction)
+
+    rehearse(job.recipe, job.data)  # pays for importing Keras before any clock starts
+    started = time.perf_counter()
+    stack = evolve(job.recipe)
+    trial = Trial(job.recipe, job.data, summaries.copy(), evolve)
+    yield measured(stack, started)
+    for control in controls:
+        title, started = control.name, time.perf_counter()
+        yield measured(control.fit(trial), started)
+
+
+def _summarise(name: str, metric: str, runs: list[Measurement]) -> dict[str, Any]:
+    values = [run.scores[metric] for run in runs]
+    return {
+        "name": name,
+        "mean": statistics.fmean(values),
+        "spread": statistics.stdev(values) if len(values) > 1 else None,
+        "values": values,
+        "scores": {
+            key: statistics.fmean(run.scores[key] for run in runs) for key in runs[0].scores
+        },
+    } | {
+        field: statistics.fmean(getattr(run, field) for run in runs)
+        for field in ("seconds", "rows_trained", "width", "zero_fraction")
+    }

@@ -1,0 +1,49 @@
+"""The control seam: a simpler method that a recipe has to beat."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from neuroevo.batches import Round
+from neuroevo.data import Splits
+from neuroevo.observer import StageSummary
+from neuroevo.options import Component
+from neuroevo.recipe import Recipe, Stage
+from neuroevo.stack import Stack
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One seed's run of the recipe, which a control is to match."""
+
+    recipe: Recipe
+    data: Splits
+    summaries: list[StageSummary]
+    evolve: Callable[[Recipe], Stack]
+
+    def rerun(self, change: Callable[[Stage], Stage]) -> Stack:
+        """Run the recipe with each search changed, on as many rows as that search trained.
+
+        A stage of one member, such as fine-tuning, is no search and stays as it is.
+        """
+        stages = [
+            stage if stage.strategy.population == 1 else self._fit(change(stage), done.rows_trained)
+            for stage, done in zip(self.recipe.stages, self.summaries, strict=True)
+        ]
+        return self.evolve(self.recipe.replace(stages=stages))
+
+    def _fit(self, stage: Stage, rows: int) -> Stage:
+        stage = stage.replace(patience=0, post_training="none")
+        if not rows:
+            return stage
+        shape = Round.of(stage, stage.data_schedule, self.data.training_rows)
+        steps = rows / (shape.batch_size * stage.strategy.trainees)
+        generations = max(1, round(steps / shape.steps))
+        epochs = steps / generations * shape.batch_size / shape.shard_rows
+        return stage.replace(generations=generations, trainer=stage.trainer.replace(epochs=epochs))
+
+
+class Control(Component):
+    @abstractmethod
+    def fit(self, trial: Trial) -> Stack:
+        """Build a network from the trial's data."""

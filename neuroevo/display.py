@@ -1,0 +1,108 @@
+"""Results as tables for the terminal."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from neuroevo.run_folder import Run
+
+
+def _console() -> Console:
+    # Names and paths are the user's text, not markup; and a pipe has no width to wrap at.
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def _print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], text: int = 1) -> None:
+    """Print with the first `text` columns set left and the others, numbers, set right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, column in enumerate(columns):
+        table.add_column(column, justify="left" if place < text else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    _console().print(table)
+
+
+def _label(score: str) -> str:
+    return score.replace("_", " ").replace("svm", "SVM")
+
+
+def _score(name: str, value: float) -> str:
+    return f"{value:.2%}" if "svm" in name else f"{value:.4g}"
+
+
+def show_run(run: Run) -> None:
+    metrics = run.metrics
+    _print_table(
+        ["Stage", "Width", "Generations", "Children surviving", "Stack error", "Seconds"],
+        (
+            [
+                f"{stage['stage']} {stage['genome']}",
+                stage["width"],
+                stage["generations"],
+                f"{stage['offspring_survival']:.0%}" if stage["children_judged"] else "-",
+                f"{stage['stack_error']:.4g}",
+                f"{stage['seconds']:.1f}",
+            ]
+            for stage in metrics["stages"]
+        ),
+    )
+    print()
+    results = [
+        [f"Test {_label(key)}", _score(key, value)] for key, value in metrics["test"].items()
+    ]
+    results += [["Encoder weights at zero", f"{metrics['zero_fraction']:.1%}"]]
+    _print_table(["Result", "Value"], [*results, ["Seconds", f"{metrics['seconds']:.1f}"]])
+    print(f"\nSaved to {run.path}")
+    if metrics["front"]:
+        print(f"'neuroevo front' lists the {len(metrics['front'])} models on its Pareto front.")
+
+
+def show_front(run: Run) -> None:
+    rows = ([entry["name"], entry["width"], f"{entry['error']:.6g}"] for entry in run.front)
+    _print_table(["Model", "Width", "Validation error"], rows)
+
+
+def show_comparison(comparison: dict[str, Any]) -> None:
+    metric, *others = comparison["methods"][0]["scores"]
+    scores = [f"Test {_label(metric)}", "Spread", *map(_label, others)]
+    _print_table(
+        ["Method", *scores, "Width", "Zeros", "Rows trained", "Seconds"],
+        (
+            [
+                method["name"],
+                _score(metric, method["mean"]),
+                "-" if method["spread"] is None else f"{method['spread']:.2g}",
+                *(_score(name, method["scores"][name]) for name in others),
+                f"{method['width']:.0f}",
+                f"{method['zero_fraction']:.0%}",
+                f"{method['rows_trained']:,.0f}",
+                f"{method['seconds']:.1f}",
+            ]
+            for method in comparison["methods"]
+        ),
+    )
+
+
+def show_recipes(descriptions: dict[str, str]) -> None:
+    _print_table(["Recipe", "Description"], descriptions.items(), text=2)
+
+
+def show_plugins(catalogue: dict[str, list[dict[str, Any]]]) -> None:
+    for kind, components in catalogue.items():
+        rows = []
+        for component in components:
+            rows.append([component["name"], "", component["description"]])
+            for key, option in component["options"].items():
+                choices = option.get("items", option).get("enum", [])
+                note = f" ({', '.join(map(str, choices))})" if choices else ""
+                default = json.dumps(option["default"]) if "default" in option else "required"
+                rows.append([f"  {key}", default, option.get("description", "") + note])
+        _print_table([kind.capitalize(), "Default", "Description"], rows, text=3)
+        print()

@@ -1,0 +1,164 @@
+"""The generation loop of one stage."""
+
+import copy
+import math
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from deap import base, tools
+
+from neuroevo.batches import Round
+from neuroevo.breeding import Breeder, Species
+from neuroevo.coaching import Coach
+from neuroevo.engine import Engine
+from neuroevo.errors import DivergedError, NeuroevoError
+from neuroevo.member import Member
+from neuroevo.observer import Generation, Listener
+from neuroevo.randomness import generator, private_random
+from neuroevo.recipe import PostTraining, Stage
+
+SELECTION, BREEDING, TRAINING = range(3)
+
+
+def _twins(first: Member, second: Member) -> bool:
+    return True  # DEAP asks only about members of equal fitness, and the earlier one should stay
+
+
+@dataclass
+class State:
+    """All that one generation hands to the next."""
+
+    generation: int = 0
+    population: list[Member] = field(default_factory=list)
+    front: tools.ParetoFront = field(default_factory=lambda: tools.ParetoFront(_twins))
+    """The best members ever scored, lowest error first: just one, for one objective."""
+    best_population: list[Member] = field(default_factory=list)
+    best_mean: tuple[float, float] = (math.inf, math.inf)
+    best_generation: int = 0
+    newborn: set[str] = field(default_factory=set)
+    children_judged: int = 0
+    children_survived: int = 0
+    rows_trained: int = 0
+
+
+@dataclass(frozen=True)
+class Evolution:
+    stage: Stage
+    number: int
+    seed: int
+    species: Species
+    engine: Engine
+    training_rows: int
+    notify: Listener
+
+    @property
+    def round(self) -> Round:
+        return Round.of(self.stage, self.stage.data_schedule, self.training_rows)
+
+    def evolve(self) -> State:
+        state, stage = State(), self.stage
+        self._advance(state, stage.strategy.found, self._coach(0))
+        while state.generation < stage.generations and not self._stalled(state):
+            state.generation += 1
+            self._advance(
+                state, lambda toolbox: self._renew(state, toolbox), self._coach(state.generation)
+            )
+            self._track_best_population(state)
+            self.notify(self._record(state, post_training=False))
+        return state
+
+    def post_train(self, evolved: State, mode: PostTraining) -> State:
+        """Train the best population seen, without variation. `evolved` stays as it is."""
+        if mode == "none":
+            return evolved
+        state = copy.deepcopy(evolved)
+        state.population = state.best_population
+        rounds = Round.after(self.stage, mode, self.training_rows)
+        for turn in range(rounds.shards):
+            state.generation += 1
+            rng = self._rng(state.generation, TRAINING)
+            coach = Coach(self.stage, self.engine, rounds, turn, rounds.shards, rng)
+            self._advance(state, lambda toolbox: toolbox.train(state.population), coach)
+            self.notify(self._record(state, post_training=True))
+        return state
+
+    def winner(self, state: State) -> Member:
+        """The narrowest member of the front whose error is within the tolerance of the best."""
+        best: Member = state.front[0]
+        if best.fitness and best.fitness.shortfall:
+            raise NeuroevoError(
+                f"Stage {self.number}: no member met the constraints of the "
+                f"'{self.stage.genome.name}' genome. Relax them, or run more generations."
+            )
+        limit = best.error + abs(best.error) * self.stage.tolerance
+        near: list[Member] = [member for member in state.front if member.error <= limit]
+        return min(near, key=lambda member: member.width)
+
+    def _renew(self, state: State, toolbox: base.Toolbox) -> list[Member]:
+        selected = self.stage.strategy.select(state.population)
+        state.children_judged += len(state.newborn)
+        state.children_survived += len(state.newborn & {member.id for member in selected})
+        return self.stage.strategy.renew(selected, toolbox)
+
+    def _advance(
+        self, state: State, make: Callable[[base.Toolbox], list[Member]], coach: Coach
+    ) -> None:
+        """Replace the population with the one that `make` builds, and take stock."""
+        rng = self._rng(state.generation, BREEDING)
+        breeder = Breeder(self.stage, self.species, state.generation, state.population, rng)
+        toolbox = base.Toolbox()
+        for operator in (breeder.create, breeder.breed, coach.train):
+            toolbox.register(operator.__name__, operator)
+        with private_random():
+            random.seed(int(self._rng(state.generation, SELECTION).integers(2**63)))
+            state.population = coach.score(make(toolbox))
+
+        if all(member.diverged for member in coach.trained or state.population):
+            raise DivergedError(
+                f"Stage {self.number}: every member diverged in generation {state.generation}, "
+                "so there is no winner. Lower trainer.learning_rate, or scale the data."
+            )
+        state.front.update(coach.scored)
+        state.newborn = {child.id for child in breeder.children}
+        state.rows_trained += len(coach.trained) * coach.round.rows_trained
+
+    def _coach(self, generation: int) -> Coach:
+        rng, turn = self._rng(generation, TRAINING), max(0, generation - 1)
+        return Coach(self.stage, self.engine, self.round, turn, self.stage.generations, rng)
+
+    def _rng(self, generation: int, purpose: int) -> np.random.Generator:
+        return generator(self.seed, self.number, generation, purpose)
+
+    def _stalled(self, state: State) -> bool:
+        waited = state.generation - state.best_generation
+        return 0 < self.stage.patience <= waited and not state.front[0].fitness.shortfall
+
+    def _track_best_population(self, state: State) -> None:
+        values = [
+            one.fitness.values[:2] for one in state.population if one.fitness and not one.diverged
+        ]
+        shortfall, error = np.mean(values, axis=0).tolist()
+        if (shortfall, error) < state.best_mean:
+            state.best_mean, state.best_generation = (shortfall, error), state.generation
+            state.best_population = state.population
+
+    def _record(self, state: State, post_training: bool) -> Generation:
+        errors = [member.error for member in state.population if not member.diverged]
+        best: Member = tools.selBest(state.population, 1)[0]
+        return Generation(
+            stage=self.number,
+            generation=state.generation,
+            post_training=post_training,
+            best_id=best.id,
+            best_error=best.error,
+            median_error=float(np.median(errors)),
+            mean_error=float(np.mean(errors)),
+            error_spread=float(np.std(errors)),
+            width=best.width,
+            mean_width=float(np.mean([member.width for member in state.population])),
+            zeros=best.zeros,
+            diverged=len(state.population) - len(errors),
+            rows_trained=state.rows_trained,
+        )

@@ -1,0 +1,124 @@
+"""The genome seam: what is inherited, how it varies and what it computes."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+
+from neuroevo.backend import Tensor, load_keras, ops
+from neuroevo.member import Genes, is_kernel
+from neuroevo.options import Component, option
+from neuroevo.stack import Layers, Stack
+
+Activation: TypeAlias = Literal["linear", "sigmoid", "tanh", "relu", "gelu"]
+
+
+def activate(activation: str, x: Tensor) -> Tensor:
+    """Apply the Keras activation of that name."""
+    return load_keras().activations.get(activation)(x)
+
+
+def keep_zeros(before: Genes, after: Genes) -> Genes:
+    """A `Genome.constrain` under which a weight that is zero stays zero."""
+    return {
+        name: ops.where(ops.equal(before[name], 0.0), 0.0, array) if is_kernel(array) else array
+        for name, array in after.items()
+    }
+
+
+@dataclass(frozen=True)
+class Mating:
+    """What variation may draw on. All of its arrays are read-only."""
+
+    mother: Genes
+    father: Genes
+    others: Sequence[Genes]
+    """The rest of the population."""
+    progress: float
+    """The share of the stage's generations that are done once this one is."""
+
+
+class Genome(Component):
+    """Subclass `AutoencoderGenome` unless the network has no code in the middle."""
+
+    output_activation: Activation = option("linear", "Squashes the output.")
+    crossover_rate: float = option(0.8, "Chance that a pair is crossed, not copied.", ge=0, le=1)
+
+    width_axes: ClassVar[dict[str, int]] = {}
+    """For a genome whose members differ in width: the axis of each gene that runs over nodes.
+
+    Members are padded along these, so a node whose genes are all zero must have no effect.
+    """
+
+    replaces_stack: ClassVar[bool] = False
+    """True if a member is the whole network so far, and not one more layer on top of it."""
+
+    @abstractmethod
+    def create(self, inputs: int, width: int, rng: Generator) -> Genes:
+        """New genes of exactly this width."""
+
+    @abstractmethod
+    def apply(self, genes: Genes, x: Tensor) -> Tensor:
+        """The output before `output_activation`, as a pure function in `ops`."""
+
+    @abstractmethod
+    def export(self, genes: Genes) -> tuple[Layers, Layers]:
+        """Stock Keras layers, of the encoder and of the decoder, that together match `apply`."""
+
+    def vary(self, mating: Mating, rng: Generator) -> Sequence[Genes]:
+        """One child, or two of which the second takes after the father."""
+        return [self.mutate(self.recombine(mating, rng), rng)]
+
+    def recombine(self, mating: Mating, rng: Generator) -> Genes:
+        """The parents' crossover at `crossover_rate`, otherwise the mother."""
+        if rng.random() < self.crossover_rate:
+            return self.crossover(mating.mother, mating.father, rng)
+        return mating.mother
+
+    def crossover(self, mother: Genes, father: Genes, rng: Generator) -> Genes:
+        """Take each value from either parent; parents of unlike shapes give the mother."""
+        if not same_shapes(mother, father):
+            return mother
+        return {
+            name: np.where(rng.integers(2, size=array.shape, dtype=bool), array, father[name])
+            for name, array in mother.items()
+        }
+
+    def mutate(self, genes: Genes, rng: Generator) -> Genes:
+        return genes
+
+    def draw_width(self, width: int, rng: Generator) -> int:
+        """A founder's width, given the stage's."""
+        return width
+
+    def constrain(self, before: Genes, after: Genes) -> Genes:
+        """Correct the genes after each training step, in `ops`."""
+        return after
+
+    def shortfall(self, genes: Genes) -> float:
+        """How far these genes are from being fit to win. Ranking puts this before error."""
+        return 0.0
+
+    def given(self, stack: Stack) -> Self:
+        """This genome, told of the network that the earlier stages built."""
+        return self
+
+
+class AutoencoderGenome(Genome):
+    @abstractmethod
+    def encode(self, genes: Genes, x: Tensor) -> Tensor:
+        """The code of each row."""
+
+    @abstractmethod
+    def decode(self, genes: Genes, code: Tensor) -> Tensor:
+        """The reconstruction before `output_activation`."""
+
+    def apply(self, genes: Genes, x: Tensor) -> Tensor:
+        return self.decode(genes, self.encode(genes, x))
+
+
+def same_shapes(first: Genes, second: Genes) -> bool:
+    return all(array.shape == second[name].shape for name, array in first.items())

@@ -1,0 +1,85 @@
+"""The observer seam: what a run tells those who watch it."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, TypeAlias
+
+from neuroevo.backend import Device
+from neuroevo.options import Component
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A stage before it runs."""
+
+    genome: str
+    generations: int
+    cost: float
+    """Its arithmetic, in a unit shared by all the stages."""
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    title: str
+    data: str
+    device: Device
+    stages: list[Outline]
+    folder: Path | None
+    """`None` if nothing is saved, as in a comparison."""
+    quiet: bool
+
+
+@dataclass(frozen=True)
+class Generation:
+    """A line of `history.jsonl`. Errors are on validation rows, without diverged members."""
+
+    stage: int
+    generation: int
+    post_training: bool
+    best_id: str
+    best_error: float
+    median_error: float
+    mean_error: float
+    error_spread: float
+    width: int
+    mean_width: float
+    zeros: float
+    diverged: int
+    rows_trained: int
+
+
+@dataclass(frozen=True)
+class StageSummary:
+    """One of the `stages` of `metrics.json`."""
+
+    stage: int
+    genome: str
+    width: int
+    generations: int
+    winner: str
+    error: float
+    stack_error: float
+    zero_fraction: float
+    offspring_survival: float
+    children_judged: int
+    batch_size: int
+    rows_trained: int
+    members_per_call: int
+    compilations: int
+    seconds: float
+
+
+Event: TypeAlias = Generation | StageSummary
+Listener: TypeAlias = Callable[[Event], None]
+
+
+class Observer(Component):
+    automatic: ClassVar[bool] = False
+    """True if it watches every run, whether or not the recipe lists it."""
+
+    @abstractmethod
+    def watch(self, run: RunInfo) -> AbstractContextManager[Listener]:
+        """A context that lasts as long as the run and gives the function to call on each event."""

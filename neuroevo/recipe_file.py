@@ -1,0 +1,146 @@
+"""From a TOML file and overrides to a `Recipe`, with errors in the user's terms."""
+
+import copy
+import re
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from neuroevo.errors import RecipeError, suggest
+from neuroevo.recipe import DEFAULT_NAMES, Recipe, as_table
+from neuroevo.registry import KINDS, Registry
+
+Table: TypeAlias = dict[str, Any]
+RecipeLike: TypeAlias = str | Path | Table
+
+
+def shipped_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files("neuroevo_recipes"))).glob("*.toml"))}
+
+
+def recipe_name(recipe: RecipeLike) -> str:
+    return "recipe" if isinstance(recipe, dict) else Path(recipe).stem
+
+
+def find_recipe(recipe: str | Path) -> Path:
+    """The file at that path, or else the shipped recipe of that name."""
+    path, shipped = Path(recipe).expanduser(), shipped_recipes()
+    if path.is_file():
+        return path
+    if (name := str(recipe).removesuffix(".toml")) not in shipped:
+        raise RecipeError(f"There is no recipe '{recipe}'. {suggest(path.stem, shipped)}")
+    return shipped[name]
+
+
+def read_table(recipe: RecipeLike) -> Table:
+    if isinstance(recipe, dict):
+        return copy.deepcopy(recipe)
+    path = find_recipe(recipe)
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise RecipeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise RecipeError(f"{path} is not valid TOML: {error}") from error
+
+
+def load_recipe(recipe: RecipeLike, overrides: Mapping[str, Any], registry: Registry) -> Recipe:
+    table = read_table(recipe)
+    for key, value in overrides.items():
+        _assign(table, key.split("."), value, key)
+    defaults = table.get("defaults", {})
+    if not isinstance(defaults, dict):
+        raise RecipeError("defaults must be a table: write [defaults].")
+    merged = {key: value for key, value in table.items() if key != "defaults"}
+    for key in merged.keys() - Recipe.model_fields.keys():
+        hint = suggest(key, [*Recipe.model_fields, "defaults"])
+        raise RecipeError(f"The recipe has the unknown key '{key}'. {hint}")
+    if isinstance(stages := table.get("stages"), list):
+        merged["stages"] = [_inherit(defaults, stage) for stage in stages]
+    try:
+        return Recipe.model_validate(merged, context=registry)
+    except ValidationError as error:
+        # A mistake in the defaults shows in every stage, and is worth one line.
+        lines = dict.fromkeys(_explain(problem, table) for problem in error.errors())
+        heading = f"The recipe {recipe_name(recipe)} is not valid:"
+        raise RecipeError("\n  ".join([heading, *lines])) from error
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """Read `KEY=VALUE`, where the value is TOML or else bare text."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise RecipeError(f"--set needs KEY=VALUE, such as defaults.generations=5; got '{text}'.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value.strip()
+
+
+def _assign(node: Any, path: list[str], value: Any, key: str) -> None:
+    """Set a dotted key. Lists count from 1, and `*` is every item."""
+    head, *rest = path
+    places: list[Any] = [head]
+    if isinstance(node, list):
+        numbers = {str(index + 1): [index] for index in range(len(node))}
+        places = (numbers | {"*": list(range(len(node)))}).get(head, [])
+        if not places:
+            raise RecipeError(f"Cannot set {key}: '{head}' should be 1 to {len(node)}, or *.")
+    elif not isinstance(node, dict):
+        raise RecipeError(f"Cannot set {key}: what comes before '{head}' is not a table.")
+    elif rest:
+        child = node.get(head, {})
+        node[head] = as_table(child) if head in KINDS else child
+    for place in places:
+        if rest:
+            _assign(node[place], rest, value, key)
+        else:
+            node[place] = copy.deepcopy(value)
+
+
+def _inherit(defaults: Table, stage: Any) -> Any:
+    """Fill a stage in from the defaults. Options do not pass from one plugin to another."""
+    if not isinstance(stage, dict):
+        return stage
+    merged = defaults | stage
+    for kind in KINDS.keys() & defaults.keys() & stage.keys():
+        shared, own = as_table(defaults[kind]), as_table(stage[kind])
+        if isinstance(shared, dict) and isinstance(own, dict):
+            name = shared.get("name", DEFAULT_NAMES.get(kind))
+            if own.get("name", name) == name:
+                merged[kind] = shared | own
+    return merged
+
+
+def _explain(problem: ErrorDetails, table: Table) -> str:
+    path = problem["loc"]
+    if path[:1] == ("stages",) and len(path) > 2 and not _has(table, path):
+        inherited = ("defaults", *path[2:])
+        path = inherited if _has(table, inherited) else path
+    place = ".".join(str(part + 1) if isinstance(part, int) else part for part in path)
+
+    message, value = problem["msg"].removeprefix("Value error, "), problem["input"]
+    if problem["type"] == "missing":
+        message = "is required"
+    elif problem["type"] == "model_type":
+        message = f"should be a table, not {value!r}"
+    elif problem["type"] == "literal_error":
+        choices = re.findall(r"'([^']+)'", problem["ctx"]["expected"])
+        message = f"cannot be {value!r}. {suggest(str(value), choices)}"
+    elif message.startswith("Input "):
+        message = f"{message.removeprefix('Input ')}, not {value!r}"
+    return f"{place}: {message}" if place else message
+
+
+def _has(node: Any, path: tuple[int | str, ...]) -> bool:
+    try:
+        for part in path:
+            node = node[part]
+    except (LookupError, TypeError):
+        return False
+    return True

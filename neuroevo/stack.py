@@ -1,0 +1,91 @@
+"""The network that the stages build, as stock Keras layers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from neuroevo.backend import load_keras, ops
+from neuroevo.member import Array, zero_fraction
+
+Layer: TypeAlias = Any
+Layers: TypeAlias = Layer | Sequence[Layer]
+
+BLOCK_ROWS = 2048
+
+
+def dense(kernel: Array, bias: Array | None = None, activation: str | None = None) -> Layer:
+    """A `keras.layers.Dense` that holds these weights."""
+    inputs, units = kernel.shape
+    layer = load_keras().layers.Dense(
+        units, activation=activation, use_bias=bias is not None, kernel_initializer="zeros"
+    )
+    layer.build((None, inputs))
+    layer.set_weights([kernel] if bias is None else [kernel, bias])
+    return layer
+
+
+@dataclass(frozen=True)
+class Stack:
+    inputs: int
+    encoder: tuple[Layer, ...] = ()
+    decoder: tuple[Layer, ...] = ()
+    """Without the last activation, so that a loss can be taken from logits."""
+    output_activation: str = "linear"
+
+    def add(self, encoder: Layers, decoder: Layers, output_activation: str) -> Self:
+        """Put an autoencoder of this stack's codes on top of it."""
+        encoder, decoder = (tuple(load_keras().tree.flatten(half)) for half in (encoder, decoder))
+        if not self.encoder:
+            return type(self)(self.inputs, encoder, decoder, output_activation)
+        decoder += _activation_layers(output_activation) + self.decoder
+        return type(self)(self.inputs, self.encoder + encoder, decoder, self.output_activation)
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.encoder + self.decoder + _activation_layers(self.output_activation)
+
+    @property
+    def width(self) -> int:
+        """The size of the code."""
+        return int(self.encode(np.zeros((1, self.inputs), np.float32)).shape[1])
+
+    @property
+    def parameters(self) -> int:
+        return sum(layer.count_params() for layer in self.encoder + self.decoder if layer.weights)
+
+    @property
+    def zero_fraction(self) -> float:
+        return zero_fraction(array for layer in self.encoder for array in layer.get_weights())
+
+    def encode(self, x: Array) -> Array:
+        return forward(self.encoder, x)
+
+    def predict(self, x: Array) -> Array:
+        """The whole network's output: for an autoencoder, the reconstruction."""
+        return forward(self.layers, x)
+
+    def save(self, folder: Path) -> None:
+        """Write `model.keras` and `encoder.keras`."""
+        keras = load_keras()
+        for name, layers in {"model": self.layers, "encoder": self.encoder}.items():
+            model = keras.Sequential([keras.Input((self.inputs,)), *layers], name=name)
+            model.save(folder / f"{name}.keras")
+
+
+def _activation_layers(activation: str) -> tuple[Layer, ...]:
+    return () if activation == "linear" else (load_keras().layers.Activation(activation),)
+
+
+def forward(layers: Sequence[Layer], x: Array) -> Array:
+    if not layers:
+        return x
+    outputs = []
+    for start in range(0, len(x), BLOCK_ROWS):
+        block = x[start : start + BLOCK_ROWS]
+        for layer in layers:
+            block = layer(block)
+        outputs.append(ops.convert_to_numpy(block))
+    return np.concatenate(outputs)
