@@ -1,0 +1,142 @@
+"""The EvoAE thesis's experiments: data sets by schedules by post-training, and both controls.
+
+Each cell is saved as it finishes, so running the command again continues where it stopped.
+Needs Linux, as each worker is pinned to a core and timed by that core's seconds.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import statistics
+import sys
+import time
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from neuroevo import Stack, Stage
+from neuroevo.job import Job, prepare
+from neuroevo.recipe import DataSchedule, PostTraining
+from neuroevo.stacking import Site
+from neuroevo_controls import independent
+
+RUNS = {"iris": 5, "wine": 5, "heart": 5, "mnist-6k": 1, "mnist-24k": 1, "mnist": 1}
+TOO_LARGE_FOR_FULL = ("mnist-24k", "mnist")
+SCHEDULES = get_args(DataSchedule)
+SLOWDOWNS = {"restarts": 1, "restarts-slow": 10}
+PROBES = ["linear_svm", "linear_svm_reconstruction"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    folder: Path
+    data: str
+    seed: int
+    method: str
+
+    @property
+    def path(self) -> Path:
+        return self.folder / f"{self.data}_{self.method}_{self.seed}.json"
+
+    def results(self) -> list[dict[str, Any]]:
+        return list(json.loads(self.path.read_text()))
+
+    def stage(self, thesis: Stage) -> Stage:
+        if self.method in SCHEDULES:
+            return thesis.replace(data_schedule=self.method)
+        if self.data in TOO_LARGE_FOR_FULL:
+            evolved = Cell(self.folder, self.data, self.seed, "evo-batch").results()[0]
+            thesis = thesis.replace(data_schedule="mini-batch", generations=evolved["generations"])
+        else:
+            thesis = thesis.replace(data_schedule="full")
+        rate = thesis.trainer.learning_rate / SLOWDOWNS[self.method]
+        return independent(thesis.replace(trainer=thesis.trainer.replace(learning_rate=rate)), 30)
+
+    def run(self) -> None:
+        name = f"evoae_{self.data.partition('-')[0]}"
+        job = Job.load(*prepare(name, self.data, self.seed, {"stages.1.task.probes": PROBES}, ()))
+        site = Site(self.stage(job.recipe.stages[0]), 1, Stack(job.test.x.shape[1]), job.data)
+
+        started = time.process_time()
+        evolution = site.evolution(self.seed, lambda event: None)
+        evolved = evolution.evolve()
+        shared = time.process_time() - started
+
+        results = []
+        modes = get_args(PostTraining)
+        for mode in modes if self.method in SCHEDULES else modes[:1]:
+            started = time.process_time()
+            state = evolution.post_train(evolved, mode)
+            seconds = shared + time.process_time() - started
+            # A run keeps its best member ever, which would hide any harm that post-training does.
+            members = state.front if mode == "none" else state.population
+            best = max(members, key=lambda member: member.fitness)
+            results.append(
+                {"post": mode, "generations": evolved.generation, "width": best.width}
+                | {"seconds": seconds, "rows_trained": state.rows_trained}
+                | job.evaluate(site.stack(best.genes))
+            )
+        draft = self.path.with_suffix(".part")
+        draft.write_text(json.dumps(results))
+        draft.replace(self.path)
+        print(f"Finished {self.path.stem}", file=sys.stderr)
+
+
+def cells(folder: Path, sets: list[str]) -> list[Cell]:
+    return [
+        Cell(folder, data, seed, method)
+        for data in sets
+        for method in (*SCHEDULES, *SLOWDOWNS)
+        for seed in range(RUNS[data])
+        if method != "full" or data not in TOO_LARGE_FOR_FULL
+    ]
+
+
+def pin(cores: "multiprocessing.SimpleQueue[int]") -> None:
+    os.sched_setaffinity(0, {cores.get()})
+
+
+def run_missing(grid: list[Cell]) -> None:
+    context, available = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
+    cores = context.SimpleQueue()
+    for core in available:
+        cores.put(core)
+    missing = [cell for cell in grid if not cell.path.exists()]
+    with ProcessPoolExecutor(len(available), context, pin, (cores,)) as pool:
+        # The capped controls need to know how much work evolution did.
+        capped = [
+            one for one in missing if one.data in TOO_LARGE_FOR_FULL and one.method in SLOWDOWNS
+        ]
+        for batch in ([cell for cell in missing if cell not in capped], capped):
+            list(pool.map(Cell.run, batch))
+
+
+def print_table(grid: list[Cell]) -> None:
+    lines = defaultdict(list)
+    for cell in grid:
+        for result in cell.results():
+            lines[cell.data, cell.method, result["post"]].append(result)
+    print("| Data | Method | Post-training | Generations | Width | Seconds | Test error ", end="")
+    print("| Accuracy, codes | Accuracy, reconstructions |\n" + "| --- " * 9 + "|")
+    for names, runs in lines.items():
+        mean = {key: statistics.fmean(run[key] for run in runs) for key in runs[0] if key != "post"}
+        error = f"{mean['squared_error']:.4g}"
+        if len(runs) > 1:
+            error += f" ± {statistics.stdev(run['squared_error'] for run in runs):.2g}"
+        counts = [f"{mean['generations']:.0f}", f"{mean['width']:.0f}", f"{mean['seconds']:.1f}"]
+        accuracies = [f"{1 - mean[f'{probe}_error']:.1%}" for probe in PROBES]
+        print("|", " | ".join([*names, *counts, error, *accuracies]), "|")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("runs/evoae-grid"))
+    parser.add_argument("--sets", nargs="+", choices=RUNS, default=list(RUNS))
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    grid = cells(arguments.out, arguments.sets)
+    run_missing(grid)
+    print_table(grid)

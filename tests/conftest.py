@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from neuroevo import backend
+from support import write_idx_folder
+
+backend.configure()
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=30,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+PUBLISHED = Path(os.environ.get("NEUROEVO_DATA", "absent")).resolve()
+
+
+@pytest.fixture(autouse=True)
+def sandbox(tmp_path, monkeypatch):
+    """An empty working folder and data folder, and no way to reach a real server."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NEUROEVO_DATA", str(tmp_path / "data-home"))
+    monkeypatch.setenv("NEUROEVO_MIRROR", "no-mirror://")
+
+
+@pytest.fixture
+def published():
+    """The folder of real data sets."""
+    if not all((PUBLISHED / name).is_dir() for name in ("mnist", "uci")):
+        pytest.skip("needs NEUROEVO_DATA to name a folder with mnist/ and uci/")
+    return PUBLISHED
+
+
+@pytest.fixture(scope="session")
+def images(tmp_path_factory):
+    return write_idx_folder(tmp_path_factory.mktemp("images"))

@@ -1,0 +1,122 @@
+"""Small data, recipes and plugins that the tests share."""
+
+import gzip
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import neuroevo
+from neuroevo import ops
+from neuroevo.registry import Registry
+
+REPOSITORY = Path(__file__).parent.parent
+REGISTERED = Registry().components
+LAYER_GENOMES = sorted(name for name, one in REGISTERED["genome"].items() if not one.replaces_stack)
+STRATEGIES = sorted(REGISTERED["strategy"])
+
+
+def blobs(rows, seed=0):
+    """Noisy 4 by 4 images of three patterns, sorted by label."""
+    labels = np.arange(rows) * 3 // rows
+    patterns = np.random.default_rng(0).integers(30, 225, (3, 4, 4))
+    noise = np.random.default_rng(seed).integers(-30, 30, (rows, 4, 4))
+    return (patterns[labels] + noise).astype(np.uint8), labels.astype(np.uint8)
+
+
+def pixels(rows, seed=0):
+    return blobs(rows, seed)[0].reshape(rows, -1).astype(np.float32) / 255
+
+
+def idx_bytes(array):
+    return struct.pack(f">{1 + array.ndim}I", 0x800 + array.ndim, *array.shape) + array.tobytes()
+
+
+def write_idx_folder(folder, zipped=True, test_seed=1):
+    folder.mkdir(exist_ok=True)
+    for part, arrays in {"train": blobs(120), "t10k": blobs(30, test_seed)}.items():
+        for kind, array in zip(("images-idx3", "labels-idx1"), arrays, strict=True):
+            content = gzip.compress(idx_bytes(array)) if zipped else idx_bytes(array)
+            (folder / f"{part}-{kind}-ubyte{'.gz' * zipped}").write_bytes(content)
+    return folder
+
+
+def recipe(*stages, **defaults):
+    """A recipe that runs in a second on `blobs`."""
+    shared = {
+        "genome": "tied",
+        "generations": 4,
+        "strategy": {"population": 4},
+        "trainer": {"batch_size": 16, "learning_rate": 0.03, "epochs": 2},
+        "task": {"probes": []},
+    }
+    return {
+        "data": {"validation": 0.2},
+        "defaults": shared | defaults,
+        "stages": list(stages) or [{"width": 5}],
+    }
+
+
+def run(table, data, **options):
+    return neuroevo.run(table, data=data, out=tempfile.mkdtemp(dir="."), quiet=True, **options)
+
+
+def command(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, "-m", "neuroevo", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        encoding="utf-8",
+        **options,
+    )
+
+
+def offering(kind, **components):
+    """A plugin that registers these components."""
+
+    def hook(self, register):
+        for name, component in components.items():
+            register(name, component)
+
+    return type("Plugin", (), {f"register_{kind}": neuroevo.hookimpl(hook)})()
+
+
+def spied(strategy):
+    """A plugin with the strategy as `spy`, and the list of what each generation did."""
+    log = []
+
+    class Spy(REGISTERED["strategy"][strategy]):
+        def select(self, population):
+            log.append({"before": population, "selected": super().select(population)})
+            return log[-1]["selected"]
+
+        def renew(self, selected, toolbox):
+            log[-1]["after"] = super().renew(selected, toolbox)
+            return log[-1]["after"]
+
+    return offering("strategies", spy=Spy), log
+
+
+class Shrink(neuroevo.AutoencoderGenome):
+    """A linear autoencoder whose mutation halves some hidden nodes."""
+
+    rate: float = 0.1
+
+    def create(self, inputs, width, rng):
+        return {"w": rng.normal(0, inputs**-0.5, (inputs, width))}
+
+    def encode(self, genes, x):
+        return ops.matmul(x, genes["w"])
+
+    def decode(self, genes, code):
+        return ops.matmul(code, ops.transpose(genes["w"]))
+
+    def mutate(self, genes, rng):
+        chosen = rng.random(genes["w"].shape[1]) < self.rate
+        return {"w": genes["w"] * np.where(chosen, 0.5, 1.0)}
+
+    def export(self, genes):
+        return neuroevo.dense(genes["w"]), neuroevo.dense(genes["w"].T)

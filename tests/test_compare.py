@@ -1,0 +1,54 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+
+import neuroevo
+from support import command, pixels, recipe, run
+
+CONTROLS = ["restarts", "restarts-slow", "long-run", "selection", "pca"]
+THESIS_LIKE = {
+    "genome": "evoae",
+    "strategy": {"name": "tournament", "population": 4},
+    "trainer": {"batch_size": 0, "epochs": 10, "learning_rate": 0.03},
+    "data_schedule": "evo-batch",
+    "post_training": "full",
+}
+
+
+@pytest.mark.parametrize("defaults", [{}, THESIS_LIKE], ids=["tied", "evoae"])
+def test_controls_train_as_many_rows_as_the_recipe(images, defaults):
+    table = recipe(**defaults) | {"compare": {"restarts": 4}}
+    methods = neuroevo.compare(table, data=images, seeds=1, quiet=True)["methods"]
+    assert [method["name"] for method in methods] == ["recipe", *CONTROLS]
+    evolved, restarts, slow, long_run, *_ = methods
+    assert evolved["values"] == [run(table, images).metrics["test"]["squared_error"]]
+    assert {method["rows_trained"] for method in methods[:-1]} == {evolved["rows_trained"]}
+    assert long_run["mean"] < restarts["mean"] < slow["mean"]
+    assert restarts["width"] == 5
+
+
+def test_pca_matches_scikit_learn(images):
+    options = {"controls": ["pca"], "overrides": {"data.validation": 0.0}, "quiet": True}
+    _, ours = neuroevo.compare(recipe(trainer="none"), data=images, seeds=1, **options)["methods"]
+    pca, test = PCA(5).fit(pixels(120)), pixels(30, seed=1)
+    error = np.square(pca.inverse_transform(pca.transform(test)) - test).sum(axis=1).mean()
+    assert ours["mean"] == pytest.approx(error, rel=1e-3)
+
+
+def test_json_has_each_seed_and_nothing_is_written(tmp_path):
+    short = ["--set", "stages.1.generations=2", "--control", "restarts"]
+    result = json.loads(command("compare", "evoae_iris", "--seeds", 2, "--json", *short).stdout)
+    assert result["metric"] == "squared_error"
+    assert [method["name"] for method in result["methods"]] == ["evoae_iris", "restarts"]
+    for method in result["methods"]:
+        assert len(set(method["values"])) == 2 and method["seconds"] > 0
+        assert method["mean"] == pytest.approx(np.mean(method["values"]))
+        assert method["spread"] == pytest.approx(np.std(method["values"], ddof=1))
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_unknown_control_is_refused_before_the_data_loads():
+    with pytest.raises(neuroevo.RecipeError, match="Did you mean 'long-run'"):
+        neuroevo.compare(recipe(), data="absent", controls=["longrun"])

@@ -1,0 +1,172 @@
+"""The compiled path computes what plain arithmetic, and Keras's own optimisers, compute."""
+
+import numpy as np
+import pytest
+
+from neuroevo import Clock, Member, Objective, Rows, Stack, ops
+from neuroevo.backend import load_keras
+from neuroevo.data import Splits
+from neuroevo.engine import Engine
+from neuroevo.member import freeze
+from neuroevo_evoae import EvoAE
+from neuroevo_fine_tune import FineTune
+from neuroevo_gradient import GradientDescent
+from neuroevo_reconstruction import Reconstruction
+from neuroevo_tied_ga import Tied
+from support import LAYER_GENOMES, REGISTERED, pixels
+
+X = pixels(60)
+DATA = Splits(Rows(X), 48)
+BATCHES = np.random.default_rng(0).permutation(48).reshape(6, 8).astype(np.int32)
+CLOCK = Clock(epoch=np.arange(6) // 2, progress=(np.arange(6) + 0.5) / 6)
+LOSSES = ["squared_error", "cross_entropy"]
+
+
+def founder(genome, width=5, seed=0):
+    return Member(str(seed), freeze(genome.create(16, width, np.random.default_rng(seed))), width)
+
+
+def exported(genome, genes, below=None):
+    return (below or Stack(16)).add(*genome.export(genes), genome.output_activation)
+
+
+def genome_named(name):
+    if name != "fine-tune":
+        return REGISTERED["genome"][name]()
+    first = exported(Tied(), founder(Tied(), 7).genes)
+    return FineTune().given(
+        exported(EvoAE(), EvoAE().create(7, 5, np.random.default_rng(1)), first)
+    )
+
+
+def engine(genome, trainer, per_call=1, loss="squared_error", pad=True):
+    objective = Objective(genome, Reconstruction(loss_function=loss))
+    return Engine(objective, trainer, DATA, per_call, pad)
+
+
+def assert_same_genes(first, second):
+    assert first.genes.keys() == second.genes.keys()
+    for name, array in first.genes.items():
+        np.testing.assert_allclose(array, second.genes[name], atol=2e-5)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("name", [*LAYER_GENOMES, "fine-tune"])
+def test_compiled_gradients_match_finite_differences(name, loss):
+    genome = genome_named(name)
+    member = founder(genome)
+    unit_step = GradientDescent(optimizer="sgd", learning_rate=1.0, schedule="constant")
+    one_step = Clock(CLOCK.epoch[:1], CLOCK.progress[:1])
+    [stepped] = engine(genome, unit_step, loss=loss).train([member], [BATCHES[:1]], one_step)
+
+    def value(genes):
+        x = X[BATCHES[0]].astype(float)
+        output = exported(genome, freeze(genes)).predict(X[BATCHES[0]]).astype(float)
+        if loss == "squared_error":
+            return np.square(output - x).sum(axis=1).mean() / 2
+        return -(x * np.log(output) + (1 - x) * np.log(1 - output)).sum(axis=1).mean()
+
+    rng = np.random.default_rng(1)
+    for gene, array in member.genes.items():
+        direction = rng.normal(size=array.shape)
+        up, down = (value(member.genes | {gene: array + h * direction}) for h in (5e-3, -5e-3))
+        slope = np.sum((array - stepped.genes[gene]) * direction)
+        assert slope == pytest.approx((up - down) / 1e-2, rel=0.01, abs=1e-4)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_two_rounds_match_keras_fit(optimizer):
+    keras, genome = load_keras(), EvoAE()
+    member = founder(genome)
+    model = keras.Sequential([keras.Input((16,)), *exported(genome, member.genes).layers])
+    theirs = {"sgd": keras.optimizers.SGD(0.05, 0.9), "adam": keras.optimizers.Adam(0.05)}
+    model.compile(theirs[optimizer], lambda x, y: ops.sum(ops.square(x - y), axis=1) / 2)
+    rows = X[BATCHES.ravel()]
+    model.fit(rows, rows, batch_size=8, epochs=2, shuffle=False, verbose=0)
+
+    ours = engine(
+        genome, GradientDescent(optimizer=optimizer, learning_rate=0.05, schedule="constant")
+    )
+    for _ in range(2):
+        [member] = ours.train([member], [BATCHES], CLOCK)
+    np.testing.assert_allclose(exported(genome, member.genes).predict(X), model(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_weight_decay_shrinks_kernels_and_spares_biases(optimizer):
+    member = founder(Tied())
+    member = Member("0", freeze({name: array + 0.1 for name, array in member.genes.items()}), 5)
+    options = {"optimizer": optimizer, "learning_rate": 0.1, "schedule": "constant"}
+    plain, decayed = (
+        engine(Tied(), GradientDescent(weight_decay=decay, **options))
+        .train([member], [BATCHES[:1]], Clock(np.zeros(1), np.zeros(1)))[0]
+        .genes
+        for decay in (0.0, 0.5)
+    )
+    np.testing.assert_allclose(
+        plain["kernel"] - decayed["kernel"], 0.05 * member.genes["kernel"], atol=1e-6
+    )
+    np.testing.assert_array_equal(plain["code_bias"], decayed["code_bias"])
+
+
+def test_schedules():
+    def rates(**options):
+        clock = Clock(np.array([0, 1, 2]), np.array([0.05, 0.5, 1.0]))
+        return GradientDescent(learning_rate=2.0, **options).settings(clock)["learning_rate"]
+
+    assert rates(schedule="constant") == 2
+    assert rates(schedule="boost") == pytest.approx([4, 2.7358, 2.2707], abs=1e-4)
+    assert rates(schedule="cosine", warmup=0.1) == pytest.approx([0.9938, 1, 0], abs=1e-4)
+
+
+def test_restart_forgets_momentum():
+    trainer = GradientDescent(optimizer="sgd", learning_rate=0.1, restart=True)
+    runner = engine(Tied(), trainer)
+    [once] = runner.train([founder(Tied())], [BATCHES], CLOCK)
+    fresh = Member("fresh", once.genes, once.width)
+    assert_same_genes(*runner.train([once, fresh], [BATCHES] * 2, CLOCK))
+
+
+@pytest.mark.parametrize("name", [*LAYER_GENOMES, "fine-tune"])
+def test_batched_members_train_and_score_as_single_ones_do(name):
+    genome, trainer = genome_named(name), GradientDescent(learning_rate=0.01)
+    members = [founder(genome, seed=seed) for seed in range(3)]
+    batches = [np.roll(BATCHES, shift) for shift in range(3)]
+    single, batched = engine(genome, trainer), engine(genome, trainer, per_call=2)
+    trained = single.train(members, batches, CLOCK)
+    for pair in zip(trained, batched.train(members, batches, CLOCK), strict=True):
+        assert_same_genes(*pair)
+
+    true = [
+        np.square(exported(genome, one.genes).predict(X[48:]) - X[48:]).sum() / 12
+        for one in trained
+    ]
+    assert single.score(trained) == pytest.approx(true, rel=1e-5)
+    assert batched.score(trained) == pytest.approx(true, rel=1e-5)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+@pytest.mark.parametrize("per_call", [1, 3])
+def test_padding_changes_nothing(optimizer, per_call):
+    trainer = GradientDescent(optimizer=optimizer, learning_rate=0.02, weight_decay=0.01)
+    padded, exact = engine(EvoAE(), trainer, per_call), engine(EvoAE(), trainer, pad=False)
+    ours = theirs = [founder(EvoAE(), width, seed=width) for width in (1, 16, 40)]
+    for _ in range(2):
+        ours = padded.train(ours, [BATCHES] * 3, CLOCK)
+        theirs = exact.train(theirs, [BATCHES] * 3, CLOCK)
+    for pair in zip(ours, theirs, strict=True):
+        assert_same_genes(*pair)
+    assert padded.score(ours) == pytest.approx(exact.score(theirs), rel=1e-5)
+
+
+def test_a_hundred_widths_compile_four_times():
+    runner = engine(EvoAE(), GradientDescent())
+    runner.train([founder(EvoAE(), width) for width in range(1, 101)], [BATCHES] * 100, CLOCK)
+    assert runner.compilations == 4
+
+
+def test_scoring_counts_each_row_once_across_blocks():
+    x, member = pixels(1100), founder(Tied())
+    runner = Engine(Objective(Tied(), Reconstruction()), GradientDescent(), Splits(Rows(x), 9), 1)
+    true = np.square(exported(Tied(), member.genes).predict(x[9:]) - x[9:]).sum(axis=1).mean()
+    assert runner.score([member]) == pytest.approx([true], rel=1e-5)
