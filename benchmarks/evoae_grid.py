@@ -5,6 +5,7 @@ Needs Linux, as each worker is pinned to a core and timed by that core's seconds
 """
 
 import argparse
+import copy
 import json
 import multiprocessing
 import os
@@ -18,6 +19,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from neuroevo import Stack, Stage
+from neuroevo.evolution import State
 from neuroevo.job import Job, prepare
 from neuroevo.recipe import DataSchedule, PostTraining
 from neuroevo.stacking import Site
@@ -57,19 +59,22 @@ class Cell:
 
     def run(self) -> None:
         name = f"evoae_{self.data.partition('-')[0]}"
-        job = Job.load(*prepare(name, self.data, self.seed, {"stages.1.task.probes": PROBES}, ()))
+        job = Job.load(
+            *prepare(name, {"stages.1.task.probes": PROBES}, data=self.data, seed=self.seed)
+        )
         site = Site(self.stage(job.recipe.stages[0]), 1, Stack(job.test.x.shape[1]), job.data)
 
         started = time.process_time()
-        evolution = site.evolution(self.seed, lambda event: None)
-        evolved = evolution.evolve()
+        evolution, evolved = site.evolution(self.seed), State(site.stage.generations)
+        list(evolution.evolve(evolved))
         shared = time.process_time() - started
 
         results = []
         modes = get_args(PostTraining)
         for mode in modes if self.method in SCHEDULES else modes[:1]:
             started = time.process_time()
-            state = evolution.post_train(evolved, mode)
+            state = copy.deepcopy(evolved)
+            list(evolution.post_train(state, mode))
             seconds = shared + time.process_time() - started
             # A run keeps its best member ever, which would hide any harm that post-training does.
             members = state.front if mode == "none" else state.population

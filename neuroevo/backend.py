@@ -82,6 +82,15 @@ def gradient(function: Callable[[Any], Tensor], at: Any) -> Any:
     return ops.grad(function)(at)
 
 
+def noise_like(x: Tensor, seed: Tensor) -> Tensor:
+    """Standard normal draws inside a compiled call, decided by a training batch's `seed`."""
+    if _on_jax():
+        return load_keras().random.normal(x.shape, seed=ops.cast(seed, "uint32"))
+    import tensorflow as tf
+
+    return tf.random.stateless_normal(x.shape, seed)  # here Keras takes no tensor as a seed
+
+
 @dataclass(frozen=True)
 class Device:
     backend: str

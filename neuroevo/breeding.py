@@ -30,6 +30,7 @@ class Breeder:
     stage: Stage
     species: Species
     generation: int
+    progress: float
     population: Sequence[Member]
     rng: Generator
     children: list[Member] = field(default_factory=list)
@@ -59,8 +60,7 @@ class Breeder:
         if not self.stage.variation:
             return [replace(one, id=self._next_id(), parents=(one.id,)) for one in (mother, father)]
         others = [one.genes for one in self.population if one.id not in (mother.id, father.id)]
-        progress = self.generation / self.stage.generations
-        mating = Mating(mother.genes, father.genes, others, progress)
+        mating = Mating(mother.genes, father.genes, others, self.progress)
         brood = self.species.genome.vary(mating, self.rng.spawn(1)[0])
         children = []
         for genes, parent in zip(brood, itertools.cycle((mother, father))):

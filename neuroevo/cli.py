@@ -1,17 +1,24 @@
 """The command line: a thin layer over the Python API."""
 
 import json
+import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import neuroevo
 from neuroevo import display
+from neuroevo.output import write_codes, write_scores
 from neuroevo.recipe_file import find_recipe, parse_override, read_table, shipped_recipes
 from neuroevo.registry import Registry
+from neuroevo.report import write_report
+from neuroevo.results import is_finished
+from neuroevo.runner import begin, reopen
+from neuroevo.stopping import finish_stoppably, stoppable
 
 app = typer.Typer(
     help="Neuroevolution with gradient descent inside the loop.",
@@ -26,32 +33,122 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in stages.1.width=300."),
 ]
+Label = Annotated[str | None, Option(metavar="COLUMN", help="A column that is not a feature.")]
+Reading = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Say how to read the file, as in data.decimal=,"),
+]
+RunFolder = Annotated[Path, Argument(help="A run folder.")]
+NewData = Annotated[Path, Argument(help="A file or folder like the one that the run trained on.")]
+OutFile = Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .csv or .npy file.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
+
+
+def _parsed(settings: list[str] | None) -> dict[str, Any]:
+    return dict(map(parse_override, settings or []))
+
+
+def _seconds(text: str) -> float:
+    number = r"(\d+\.?\d*)"
+    match = re.fullmatch(
+        f"(?:{number}h)?(?:{number}m(?:in)?)?(?:{number}s?)?", text.lower().replace(" ", "")
+    )
+    if not match or not any(match.groups()):
+        raise neuroevo.RecipeError(
+            f"--time needs a duration such as 90s, 10m or 1h30m, not '{text}'."
+        )
+    return sum(
+        float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True)
+    )
 
 
 @app.command()
 def run(
     recipe: RecipeName,
     data: Source = None,
+    label: Label = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder; a new one in runs/ by default.")
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Replaces the recipe's seed.")] = None,
+    time: Annotated[str | None, Option(metavar="DURATION", help="A budget, such as 10m.")] = None,
     settings: Settings = None,
     quiet: Quiet = False,
 ) -> None:
     """Evolve, evaluate and write a run folder."""
-    overrides = dict(map(parse_override, settings or []))
+    choices: dict[str, Any] = {
+        "data": data,
+        "label": label,
+        "seed": seed,
+        "time": time and _seconds(time),
+    }
     display.show_run(
-        neuroevo.run(recipe, data=data, out=out, seed=seed, overrides=overrides, quiet=quiet)
+        finish_stoppably(lambda: begin(recipe, out, _parsed(settings), **choices), quiet)
     )
+
+
+@app.command()
+def resume(
+    run: RunFolder,
+    data: Annotated[str | None, Option(metavar="PATH", help="Its data, if that has moved.")] = None,
+    quiet: Quiet = False,
+) -> None:
+    """Continue a stopped run."""
+    if is_finished(run):
+        print(f"{neuroevo.load(run).path} is already finished; nothing was changed.")
+    else:
+        display.show_run(finish_stoppably(lambda: reopen(run, data), quiet))
+
+
+@app.command()
+def inspect(
+    data: Annotated[str, Argument(help="A file, a folder or a data set's name.")],
+    label: Label = None,
+    settings: Reading = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how data is read, column by column."""
+    inspection = neuroevo.inspect(data, **_parsed(settings) | ({"label": label} if label else {}))
+    _show(inspection, display.show_inspection, as_json)
+
+
+@app.command()
+def encode(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
+    """Write the code of each new row."""
+    print(f"Wrote {write_codes(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
+
+
+@app.command()
+def score(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
+    """Write each new row's reconstruction error, and the columns that add the most to it."""
+    print(f"Wrote {write_scores(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
+
+
+def _model(folder: Path) -> neuroevo.Model:
+    """A run's winner, or a model from a front."""
+    alone = (folder / "model.keras").exists() and not (folder / "recipe.toml").exists()
+    return neuroevo.Model(folder) if alone else neuroevo.load(folder)
+
+
+def _show(result: Any, as_table: Callable[[Any], None], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result, indent=2))
+    else:
+        as_table(result)
+
+
+@app.command()
+def report(run: RunFolder) -> None:
+    """Write report.html again."""
+    print(write_report(neuroevo.load(run)))
 
 
 @app.command()
 def compare(
     recipe: RecipeName,
     data: Source = None,
+    label: Label = None,
     seeds: Annotated[int, Option(metavar="N", help="How many seeds to run.")] = 3,
     control: Annotated[
         list[str] | None, Option(metavar="NAME", help="Run this control; repeat for more.")
@@ -61,19 +158,21 @@ def compare(
     quiet: Quiet = False,
 ) -> None:
     """Run a recipe beside its controls, on the same data and as many rows trained."""
-    overrides = dict(map(parse_override, settings or []))
-    result = neuroevo.compare(
-        recipe, data=data, seeds=seeds, controls=control or [], overrides=overrides, quiet=quiet
+    choices: dict[str, Any] = {
+        "data": data,
+        "label": label,
+        "seeds": seeds,
+        "controls": control or [],
+    }
+    result = stoppable(
+        lambda: neuroevo.compare(recipe, overrides=_parsed(settings), quiet=quiet, **choices)
     )
-    if as_json:
-        print(json.dumps(result, indent=2))
-    else:
-        display.show_comparison(result)
+    _show(result, display.show_comparison, as_json)
 
 
 @app.command()
 def front(
-    run: Annotated[Path, Argument(help="A run folder.")],
+    run: RunFolder,
     take: Annotated[str | None, Option(metavar="MODEL", help="Pick this model.")] = None,
     max_error: Annotated[
         float | None, Option(metavar="ERROR", help="Pick the narrowest within this error.")
@@ -105,20 +204,15 @@ def recipes(
     descriptions = {key: read_table(path)["description"] for key, path in shipped.items()}
     if name is not None:
         print(find_recipe(name).read_text(encoding="utf-8"), end="")
-    elif as_json:
-        print(json.dumps(descriptions, indent=2))
     else:
-        display.show_recipes(descriptions)
+        _show(descriptions, display.show_recipes, as_json)
 
 
 @app.command()
 def plugins(as_json: AsJson = False) -> None:
     """List what the installed plugins offer, with options."""
     registry = Registry()
-    if as_json:
-        print(json.dumps(registry.describe(), indent=2))
-    else:
-        display.show_plugins(registry.describe())
+    _show(registry.describe(), display.show_plugins, as_json)
     for failure in registry.failures():
         print(failure, file=sys.stderr)
 

@@ -30,7 +30,8 @@ class Coach:
         if self.round.steps:
             places = enumerate(self.rng.spawn(len(members)), start=len(self.trained))
             batches = [self.round.batches(self.turn, place, rng) for place, rng in places]
-            members = self.engine.train(members, batches, self.round.clock(self.turn, self.turns))
+            clock, seed = self.round.clock(self.turn, self.turns), int(self.rng.integers(2**30))
+            members = self.engine.train(members, batches, clock, seed)
         members = self.score(members)
         self.trained += members
         return members

@@ -14,8 +14,9 @@ from neuroevo.job import Job, prepare
 from neuroevo.observer import StageSummary
 from neuroevo.recipe import Recipe
 from neuroevo.recipe_file import RecipeLike, recipe_name
+from neuroevo.rehearsal import rehearse
 from neuroevo.stack import Stack
-from neuroevo.stacking import build, rehearse
+from neuroevo.stacking import build
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ def compare(
     recipe: RecipeLike,
     *,
     data: str | Path | None = None,
+    label: str | None = None,
     seeds: int = 3,
     controls: Iterable[str] = (),
     overrides: Mapping[str, Any] | None = None,
@@ -40,7 +42,7 @@ def compare(
     """Run `seeds` seeds from the recipe's own upwards, and return what `compare --json` prints."""
     if seeds < 1:
         raise NeuroevoError(f"A comparison needs at least one seed, not {seeds}.")
-    resolved, registry = prepare(recipe, data, None, overrides, plugins)
+    resolved, registry = prepare(recipe, overrides, plugins, data=data, label=label)
     names = dict.fromkeys(
         list(controls) or resolved.compare.controls or registry.components["control"]
     )
@@ -68,9 +70,9 @@ def _measure(job: Job, title: str, controls: list[Control], quiet: bool) -> Iter
     def evolve(recipe: Recipe) -> Stack:
         outlines = rehearse(recipe, job.data)
         with job.watched(f"{title}, seed {recipe.seed}", outlines, None, quiet) as notify:
-            for outcome in build(recipe, job.data, notify):
-                summaries.append(outcome.summary)
-        return outcome.stack
+            outcomes = build(recipe, job.data, notify)
+        summaries.extend(outcome.summary for outcome in outcomes)
+        return outcomes[-1].stack
 
     def measured(stack: Stack, started: float) -> Measurement:
         seconds, rows = time.perf_counter() - started, sum(one.rows_trained for one in summaries)

@@ -1,24 +1,16 @@
-"""The data seam: where rows come from, and how they are split."""
+"""Prepared rows, and how they are split."""
 
-import os
-from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from platformdirs import user_cache_path
 
 from neuroevo.errors import DataError
 from neuroevo.member import Array
-from neuroevo.options import Component
 
-
-def data_home() -> Path:
-    """The folder that named data sets are kept in."""
-    return Path(os.environ.get("NEUROEVO_DATA") or user_cache_path("neuroevo")).expanduser()
+MAX_HELD_OUT = 20_000  # more would cost time and tell no more
 
 
 @dataclass(frozen=True)
@@ -26,12 +18,23 @@ class Rows:
     x: Array
     """The prepared float32 matrix."""
     labels: Array | None = None
+    """Class numbers; -1 where a row has none."""
+    present: Array | None = None
+    """False where `x` holds a filler for a missing value. `None` if nothing is missing."""
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, which: slice | Array) -> "Rows":
-        return Rows(self.x[which], None if self.labels is None else self.labels[which])
+        labels, present = (
+            None if one is None else one[which] for one in (self.labels, self.present)
+        )
+        return Rows(self.x[which], labels, present)
+
+    def residuals(self, reconstruction: Array) -> Array:
+        """Each value's squared error, which is 0 where it was missing."""
+        squares = np.square(reconstruction - self.x)
+        return np.asarray(squares if self.present is None else squares * self.present)
 
     def split(self, fraction: float, rng: Generator) -> tuple["Rows", "Rows"]:
         """Shuffle, and hold out `fraction` of the rows in the second part, label by label."""
@@ -40,7 +43,7 @@ class Rows:
 
     def holdout_order(self, fraction: float, rng: Generator) -> tuple[Array, int]:
         """A shuffle that puts the held-out rows last, and the number of rows before them."""
-        held = max(1, round(fraction * len(self))) if fraction else 0
+        held = min(max(1, round(fraction * len(self))), MAX_HELD_OUT) if fraction else 0
         if held >= len(self):
             raise DataError(f"{len(self)} rows are too few to hold out {fraction:.0%} of them.")
         order = rng.permutation(len(self))
@@ -50,16 +53,6 @@ class Rows:
         picks = ((np.arange(held) + 0.5) * len(self) / max(held, 1)).astype(int)
         parts = rng.permutation(np.delete(order, picks)), rng.permutation(order[picks])
         return np.concatenate(parts), len(self) - held
-
-
-@dataclass(frozen=True)
-class Data:
-    """What a source gives."""
-
-    train: Rows
-    test: Rows
-    preparation: dict[str, Any] = field(default_factory=dict)
-    """How raw values became the matrix, as JSON. It is saved with the run."""
 
 
 @dataclass(frozen=True)
@@ -85,19 +78,5 @@ class Splits:
         return self.rows[self.training_rows :] or self.rows
 
     def through(self, transform: Callable[[Array], Array]) -> Self:
+        """The same rows as codes, of which none is missing."""
         return replace(self, rows=Rows(transform(self.rows.x), self.rows.labels))
-
-
-class DataSource(Component):
-    """A named data set, or the reader of a kind of file or folder."""
-
-    named: ClassVar[bool] = True
-    """False for a reader, which users reach by a path and not by its name."""
-
-    def reads(self, path: Path) -> bool:
-        """Whether this is the reader for `path`."""
-        return False
-
-    @abstractmethod
-    def load(self, source: str, rng: Generator) -> Data:
-        """Load the name or path that the user gave, or raise `DataError`."""

@@ -8,7 +8,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from neuroevo.run_folder import Run
+from neuroevo.results import Run
+
+STAGE_COLUMNS = ["Stage", "Width", "Generations", "Children surviving", "Stack error", "Seconds"]
 
 
 def _console() -> Console:
@@ -37,31 +39,50 @@ def _score(name: str, value: float) -> str:
     return f"{value:.2%}" if "svm" in name else f"{value:.4g}"
 
 
-def show_run(run: Run) -> None:
-    metrics = run.metrics
-    _print_table(
-        ["Stage", "Width", "Generations", "Children surviving", "Stack error", "Seconds"],
-        (
-            [
-                f"{stage['stage']} {stage['genome']}",
-                stage["width"],
-                stage["generations"],
-                f"{stage['offspring_survival']:.0%}" if stage["children_judged"] else "-",
-                f"{stage['stack_error']:.4g}",
-                f"{stage['seconds']:.1f}",
-            ]
-            for stage in metrics["stages"]
-        ),
-    )
-    print()
-    results = [
-        [f"Test {_label(key)}", _score(key, value)] for key, value in metrics["test"].items()
+def stage_rows(metrics: dict[str, Any]) -> list[list[str]]:
+    return [
+        [
+            f"{stage['stage']} {stage['genome']}",
+            str(stage["width"]),
+            str(stage["generations"]),
+            f"{stage['offspring_survival']:.0%}" if stage["children_judged"] else "-",
+            f"{stage['stack_error']:.4g}",
+            f"{stage['seconds']:.1f}",
+        ]
+        for stage in metrics["stages"]
     ]
-    results += [["Encoder weights at zero", f"{metrics['zero_fraction']:.1%}"]]
-    _print_table(["Result", "Value"], [*results, ["Seconds", f"{metrics['seconds']:.1f}"]])
+
+
+def result_rows(metrics: dict[str, Any]) -> list[list[str]]:
+    return [
+        *([f"Test {_label(key)}", _score(key, value)] for key, value in metrics["test"].items()),
+        ["Encoder weights at zero", f"{metrics['zero_fraction']:.1%}"],
+        ["Seconds", f"{metrics['seconds']:.1f}"],
+    ]
+
+
+def show_run(run: Run) -> None:
+    _print_table(STAGE_COLUMNS, stage_rows(run.metrics))
+    print()
+    _print_table(["Result", "Value"], result_rows(run.metrics))
     print(f"\nSaved to {run.path}")
-    if metrics["front"]:
-        print(f"'neuroevo front' lists the {len(metrics['front'])} models on its Pareto front.")
+    if front := run.metrics["front"]:
+        print(f"'neuroevo front' lists the {len(front)} models on its Pareto front.")
+
+
+def show_inspection(inspection: dict[str, Any]) -> None:
+    print(f"{inspection['rows']:,} rows", *inspection["notes"], sep="\n")
+    rows = [
+        [
+            column["name"],
+            column["role"] + (f" ({column['reason']})" if column["reason"] else ""),
+            column["missing"],
+            "" if column["mean"] is None else f"{column['mean']:.6g}",
+        ]
+        for column in inspection["columns"]
+    ]
+    if rows:
+        _print_table(["Column", "Role", "Missing", "Mean"], rows, text=2)
 
 
 def show_front(run: Run) -> None:

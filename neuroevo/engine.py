@@ -42,7 +42,7 @@ class Engine:
         self._compiled_errors = jit(self._errors)
 
     def train(
-        self, members: Sequence[Member], batches: Sequence[Array], clock: Clock
+        self, members: Sequence[Member], batches: Sequence[Array], clock: Clock, seed: int = 0
     ) -> list[Member]:
         """Give each member a round on its own `batches`. The results are not yet scored."""
         steps = len(clock.progress)
@@ -59,6 +59,7 @@ class Engine:
                 np.array([member.width for member in group], np.int32),
                 np.stack(batches[places], axis=1),
                 _stack([settings] * len(group), axis=1),
+                seed + np.arange(len(members), dtype=np.int32)[places],
                 self._rows,
             )
             for member, state in zip(group, _unstack(results, len(group)), strict=True):
@@ -89,13 +90,20 @@ class Engine:
     # What follows is traced, not run. Arrays have a member axis, after the step axis if any.
 
     def _round(
-        self, states: Any, widths: Tensor, batches: Tensor, settings: Genes, rows: Batch
+        self,
+        states: Any,
+        widths: Tensor,
+        batches: Tensor,
+        settings: Genes,
+        seeds: Tensor,
+        rows: Batch,
     ) -> Any:
         self.compilations += 1
         fixed_batch = _take(rows, batches[0]) if batches.shape[0] == 1 else None
 
         def advance(step: Tensor, states: Any) -> Any:
-            batch = fixed_batch or _take(rows, batches[step])
+            seed = ops.stack([seeds, ops.zeros_like(seeds) + step], axis=1)
+            batch = {**(fixed_batch or _take(rows, batches[step])), "seed": seed}
             now = {name: values[step] for name, values in settings.items()}
             return _each_member(self._step, widths.shape[0], states, widths, batch, now)
 

@@ -1,9 +1,9 @@
 """The generation loop of one stage."""
 
-import copy
 import math
 import random
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +15,7 @@ from neuroevo.coaching import Coach
 from neuroevo.engine import Engine
 from neuroevo.errors import DivergedError, NeuroevoError
 from neuroevo.member import Member
-from neuroevo.observer import Generation, Listener
+from neuroevo.observer import Generation
 from neuroevo.randomness import generator, private_random
 from neuroevo.recipe import PostTraining, Stage
 
@@ -30,7 +30,11 @@ def _twins(first: Member, second: Member) -> bool:
 class State:
     """All that one generation hands to the next."""
 
+    horizon: int
+    """The generation that the stage is planned to end with."""
     generation: int = 0
+    post_rounds: int = 0
+    seconds: float = 0.0
     population: list[Member] = field(default_factory=list)
     front: tools.ParetoFront = field(default_factory=lambda: tools.ParetoFront(_twins))
     """The best members ever scored, lowest error first: just one, for one objective."""
@@ -51,38 +55,38 @@ class Evolution:
     species: Species
     engine: Engine
     training_rows: int
-    notify: Listener
 
     @property
     def round(self) -> Round:
         return Round.of(self.stage, self.stage.data_schedule, self.training_rows)
 
-    def evolve(self) -> State:
-        state, stage = State(), self.stage
-        self._advance(state, stage.strategy.found, self._coach(0))
-        while state.generation < stage.generations and not self._stalled(state):
+    def evolve(self, state: State, deadline: float = math.inf) -> Iterator[Generation]:
+        """Advance `state` from wherever it is, pausing after each generation."""
+        if not state.population:
+            self._advance(state, self.stage.strategy.found, self._coach(state))
+        while state.generation < state.horizon and not self._stalled(state):
+            started = time.monotonic()
             state.generation += 1
-            self._advance(
-                state, lambda toolbox: self._renew(state, toolbox), self._coach(state.generation)
-            )
+            self._advance(state, lambda toolbox: self._renew(state, toolbox), self._coach(state))
             self._track_best_population(state)
-            self.notify(self._record(state, post_training=False))
-        return state
+            if state.generation < state.horizon:
+                self._plan(state, time.monotonic() - started, deadline)
+            yield self._record(state)
 
-    def post_train(self, evolved: State, mode: PostTraining) -> State:
-        """Train the best population seen, without variation. `evolved` stays as it is."""
-        if mode == "none":
-            return evolved
-        state = copy.deepcopy(evolved)
-        state.population = state.best_population
+    def post_train(
+        self, state: State, mode: PostTraining, deadline: float = math.inf
+    ) -> Iterator[Generation]:
+        """Train the best population seen without variation, pausing after each round."""
         rounds = Round.after(self.stage, mode, self.training_rows)
-        for turn in range(rounds.shards):
-            state.generation += 1
-            rng = self._rng(state.generation, TRAINING)
-            coach = Coach(self.stage, self.engine, rounds, turn, rounds.shards, rng)
+        while mode != "none" and state.post_rounds < rounds.shards and time.monotonic() < deadline:
+            if not (turn := state.post_rounds):
+                state.population = state.best_population
+            state.post_rounds += 1
+            coach = Coach(
+                self.stage, self.engine, rounds, turn, rounds.shards, self._rng(state, TRAINING)
+            )
             self._advance(state, lambda toolbox: toolbox.train(state.population), coach)
-            self.notify(self._record(state, post_training=True))
-        return state
+            yield self._record(state)
 
     def winner(self, state: State) -> Member:
         """The narrowest member of the front whose error is within the tolerance of the best."""
@@ -106,13 +110,15 @@ class Evolution:
         self, state: State, make: Callable[[base.Toolbox], list[Member]], coach: Coach
     ) -> None:
         """Replace the population with the one that `make` builds, and take stock."""
-        rng = self._rng(state.generation, BREEDING)
-        breeder = Breeder(self.stage, self.species, state.generation, state.population, rng)
+        rng, progress = self._rng(state, BREEDING), state.generation / state.horizon
+        breeder = Breeder(
+            self.stage, self.species, state.generation, progress, state.population, rng
+        )
         toolbox = base.Toolbox()
         for operator in (breeder.create, breeder.breed, coach.train):
             toolbox.register(operator.__name__, operator)
         with private_random():
-            random.seed(int(self._rng(state.generation, SELECTION).integers(2**63)))
+            random.seed(int(self._rng(state, SELECTION).integers(2**63)))
             state.population = coach.score(make(toolbox))
 
         if all(member.diverged for member in coach.trained or state.population):
@@ -124,12 +130,17 @@ class Evolution:
         state.newborn = {child.id for child in breeder.children}
         state.rows_trained += len(coach.trained) * coach.round.rows_trained
 
-    def _coach(self, generation: int) -> Coach:
-        rng, turn = self._rng(generation, TRAINING), max(0, generation - 1)
-        return Coach(self.stage, self.engine, self.round, turn, self.stage.generations, rng)
+    def _coach(self, state: State) -> Coach:
+        rng, turn = self._rng(state, TRAINING), max(0, state.generation - 1)
+        return Coach(self.stage, self.engine, self.round, turn, state.horizon, rng)
 
-    def _rng(self, generation: int, purpose: int) -> np.random.Generator:
-        return generator(self.seed, self.number, generation, purpose)
+    def _rng(self, state: State, purpose: int) -> np.random.Generator:
+        return generator(self.seed, self.number, state.generation + state.post_rounds, purpose)
+
+    def _plan(self, state: State, pace: float, deadline: float) -> None:
+        """Fit the horizon to the time left, keeping one generation for schedules to end in."""
+        affordable = max(1, (deadline - time.monotonic()) / max(pace, 1e-6))
+        state.horizon = int(min(self.stage.generations, state.generation + affordable))
 
     def _stalled(self, state: State) -> bool:
         waited = state.generation - state.best_generation
@@ -144,13 +155,13 @@ class Evolution:
             state.best_mean, state.best_generation = (shortfall, error), state.generation
             state.best_population = state.population
 
-    def _record(self, state: State, post_training: bool) -> Generation:
+    def _record(self, state: State) -> Generation:
         errors = [member.error for member in state.population if not member.diverged]
         best: Member = tools.selBest(state.population, 1)[0]
         return Generation(
             stage=self.number,
-            generation=state.generation,
-            post_training=post_training,
+            generation=state.generation + state.post_rounds,
+            post_training=state.post_rounds > 0,
             best_id=best.id,
             best_error=best.error,
             median_error=float(np.median(errors)),

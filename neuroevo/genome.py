@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 
 from neuroevo.backend import Tensor, load_keras, ops
+from neuroevo.data import Rows
 from neuroevo.member import Genes, is_kernel
 from neuroevo.options import Component, option
 from neuroevo.stack import Layers, Stack
@@ -56,6 +57,9 @@ class Genome(Component):
     replaces_stack: ClassVar[bool] = False
     """True if a member is the whole network so far, and not one more layer on top of it."""
 
+    sizes_itself: ClassVar[bool] = False
+    """True if `suggest` gives a width, so that a recipe need not."""
+
     @abstractmethod
     def create(self, inputs: int, width: int, rng: Generator) -> Genes:
         """New genes of exactly this width."""
@@ -102,9 +106,13 @@ class Genome(Component):
         """How far these genes are from being fit to win. Ranking puts this before error."""
         return 0.0
 
-    def given(self, stack: Stack) -> Self:
-        """This genome, told of the network that the earlier stages built."""
+    def given(self, stack: Stack, rows: Rows) -> Self:
+        """This genome, told of the network that the earlier stages built and of its own input."""
         return self
+
+    def suggest(self, rows: Rows, images: bool) -> dict[str, Any]:
+        """Settings of a first stage that suit the data. Whatever the recipe states wins."""
+        return {}
 
 
 class AutoencoderGenome(Genome):

@@ -1,19 +1,25 @@
 """A validated recipe with its data loaded: what running and comparing both start from."""
 
+import hashlib
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from neuroevo.backend import device
-from neuroevo.data import Data, DataSource, Rows, Splits
+from neuroevo.data import Rows, Splits
 from neuroevo.errors import DataError, RecipeError, suggest
 from neuroevo.observer import Event, Listener, Outline, RunInfo
+from neuroevo.preparation import Preparation
 from neuroevo.randomness import generator
 from neuroevo.recipe import Recipe
-from neuroevo.recipe_file import RecipeLike, load_recipe
+from neuroevo.recipe_file import RecipeLike, fill_first_stage, load_recipe
 from neuroevo.registry import Registry
+from neuroevo.source import Data, DataOptions, DataSource
 from neuroevo.stack import Stack
 
 LOADING, SPLITTING = (0, 0), (0, 1)  # stages draw from positions that start with their number
@@ -21,61 +27,94 @@ LOADING, SPLITTING = (0, 0), (0, 1)  # stages draw from positions that start wit
 
 def prepare(
     recipe: RecipeLike,
-    data: str | Path | None,
-    seed: int | None,
-    overrides: Mapping[str, Any] | None,
-    plugins: Iterable[object],
+    overrides: Mapping[str, Any] | None = None,
+    plugins: Iterable[object] = (),
+    *,
+    data: str | Path | None = None,
+    label: str | None = None,
+    seed: int | None = None,
+    time: float | None = None,
 ) -> tuple[Recipe, Registry]:
     """Validate a recipe with the caller's choices in it."""
-    registry, settings = Registry(plugins), dict(overrides or {})
-    if data is not None:
-        settings["data.source"] = str(data)
-    if seed is not None:
-        settings["seed"] = seed
-    return load_recipe(recipe, settings, registry), registry
+    source = None if data is None else str(data)
+    if isinstance(data, Path):
+        source = str(data.expanduser().absolute())  # never the data set of the same name
+    choices = {"data.source": source, "data.label": label, "seed": seed, "time": time}
+    chosen = {key: value for key, value in choices.items() if value is not None}
+    registry = Registry(plugins)
+    return load_recipe(recipe, {**(overrides or {}), **chosen}, registry), registry
 
 
-def load_data(source: str, registry: Registry, seed: int) -> Data:
-    """Load a data set by name, or a path with the source that reads it."""
+def load_data(options: DataOptions, registry: Registry, seed: int) -> tuple[DataOptions, Data]:
+    """Load a data set by name, or a path, which becomes absolute, with the source that reads it."""
+    source, path = options.source, Path(options.source).expanduser()
     if not source:
         raise RecipeError("The recipe names no data. Pass --data SOURCE, or set data.source.")
     sources: dict[str, DataSource] = {
         name: component(name=name) for name, component in registry.components["source"].items()
     }
-    rng, path = generator(seed, *LOADING), Path(source).expanduser()
-    named = {name: reader for name, reader in sources.items() if reader.named}
+    rng, named = generator(seed, *LOADING), [name for name in sources if sources[name].named]
     if source in named:
-        return named[source].load(source, rng)
+        return options, sources[source].load(options, rng)
     if not path.exists():
         raise DataError(f"'{source}' is neither a path nor a data set. {suggest(source, named)}")
-    for reader in sources.values():
+    options = options.replace(source=str(path.resolve()))
+    for reader in sorted(sources.values(), key=lambda one: one.fallback):
         if reader.reads(path):
-            return reader.load(str(path), rng)
+            return options, reader.load(options, rng)
     kinds = [f"  {name}: {one.__doc__}" for name, one in sources.items() if not one.named]
     raise DataError("\n".join([f"No source reads {path}. These are installed:", *kinds]))
+
+
+def scaled_for(recipe: Recipe) -> DataOptions:
+    """The recipe's data options, with a scaling that its first stage can reconstruct."""
+    linear = recipe.stages[0].genome.output_activation == "linear"
+    return recipe.data.replace(scaling=recipe.data.scaling or ("standard" if linear else "range"))
 
 
 @dataclass(frozen=True)
 class Job:
     recipe: Recipe
+    """With nothing left for the data to decide."""
     registry: Registry
     data: Splits
     test: Rows
-    preparation: dict[str, Any]
+    preparation: Preparation
 
     @classmethod
     def load(cls, recipe: Recipe, registry: Registry) -> Self:
-        data = load_data(recipe.data.source, registry, recipe.seed)
+        options, data = load_data(scaled_for(recipe), registry, recipe.seed)
+        return cls.of(recipe.replace(data=options), registry, data)
+
+    @classmethod
+    def of(cls, recipe: Recipe, registry: Registry, data: Data) -> Self:
         splits = Splits.of(data.train, recipe.data.validation, generator(recipe.seed, *SPLITTING))
-        return cls(recipe, registry, splits, data.test, data.preparation)
+        preparation = data.preparation or _identity(data.train.x.shape[1])
+        images = preparation.image_shape is not None
+        if suggested := recipe.stages[0].genome.suggest(splits.train, images):
+            recipe = fill_first_stage(recipe, suggested, registry)
+        return cls(recipe, registry, splits, data.test, preparation)
+
+    def fingerprint(self) -> str:
+        """Changes if any prepared value does."""
+        digest = hashlib.sha256()
+        for rows in (self.data.rows, self.test):
+            for array in (rows.x, rows.labels, rows.present):
+                digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()
 
     def evaluate(self, stack: Stack) -> dict[str, float]:
-        """The only use of the test rows."""
+        """The test scores, which nothing is chosen by."""
         return self.recipe.stages[-1].task.evaluate(stack, self.data.rows, self.test)
 
     @contextmanager
     def watched(
-        self, title: str, stages: list[Outline], folder: Path | None, quiet: bool
+        self,
+        title: str,
+        stages: list[Outline],
+        folder: Path | None,
+        quiet: bool,
+        seconds_left: float = math.inf,
     ) -> Iterator[Listener]:
         """Open the observers, and give the function that tells them all of an event."""
         observers = {
@@ -84,8 +123,10 @@ class Job:
             if component.automatic
         } | {observer.name: observer for observer in self.recipe.observers}
         rows, features = self.data.rows.x.shape
-        data = f"{self.recipe.data.source} ({rows:,} rows of {features:,})"
-        info = RunInfo(title, data, device(), stages, folder, quiet)
+        data = f"{Path(self.recipe.data.source).name} ({rows:,} training rows of {features:,})"
+        info = RunInfo(
+            title, data, self.preparation.summary(), device(), stages, folder, quiet, seconds_left
+        )
         with ExitStack() as exits:
             listeners = [exits.enter_context(one.watch(info)) for one in observers.values()]
 
@@ -94,3 +135,9 @@ class Job:
                     listener(event)
 
             yield notify
+
+
+def _identity(width: int) -> Preparation:
+    from neuroevo.tables.preparation import TablePreparation
+
+    return TablePreparation.identity(width)

@@ -25,11 +25,15 @@ class Outline:
 class RunInfo:
     title: str
     data: str
+    reading: list[str]
+    """How the data was read."""
     device: Device
     stages: list[Outline]
     folder: Path | None
     """`None` if nothing is saved, as in a comparison."""
     quiet: bool
+    seconds_left: float
+    """Of the time budget; infinite without one."""
 
 
 @dataclass(frozen=True)

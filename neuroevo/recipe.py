@@ -8,6 +8,7 @@ from neuroevo.errors import RecipeError
 from neuroevo.genome import Genome
 from neuroevo.observer import Observer
 from neuroevo.options import Options, option
+from neuroevo.source import DataOptions
 from neuroevo.strategy import Strategy
 from neuroevo.task import Task
 from neuroevo.trainer import Trainer
@@ -71,7 +72,7 @@ class Stage(Options):
         genome = self.genome.name
         if self.genome.replaces_stack and self.width is not None:
             raise ValueError(f"'{genome}' takes its widths from the stages before it; remove width")
-        if not self.genome.replaces_stack and self.width is None:
+        if self.width is None and not (self.genome.replaces_stack or self.genome.sizes_itself):
             raise ValueError(f"needs a width: the number of hidden nodes of the '{genome}' layer")
         if self.width is not None and self.width > self.max_width:
             raise ValueError(f"width {self.width} is above max_width {self.max_width}")
@@ -84,11 +85,6 @@ class Stage(Options):
         return self.shards or self.strategy.trainees
 
 
-class DataOptions(Options):
-    source: str = option("", "A data set's name, or a path.")
-    validation: float = option(0.1, "Share of the training rows that judge members.", ge=0, lt=1)
-
-
 class CompareOptions(Options):
     controls: list[str] = option([], "The controls to run; all of them if empty.")
     restarts: int = option(10, "Independent runs in a control of restarts.", ge=1)
@@ -97,6 +93,7 @@ class CompareOptions(Options):
 class Recipe(Options):
     description: str = ""
     seed: int = option(0, "Decides every random draw.", ge=0, lt=2**63)
+    time: float | None = option(None, "Seconds that `run` may take.", gt=0)
     data: DataOptions = DataOptions()
     compare: CompareOptions = CompareOptions()
     observers: list[Annotated[SerializeAsAny[Observer], _plugin("observer")]] = Field([])
@@ -106,4 +103,9 @@ class Recipe(Options):
     def _check_first_stage(self) -> Self:
         if (genome := self.stages[0].genome).replaces_stack:
             raise ValueError(f"'{genome.name}' needs an earlier stage to build its network")
+        for number, stage in enumerate(self.stages[1:], start=2):
+            if stage.width is None and not stage.genome.replaces_stack:
+                raise ValueError(
+                    f"stages.{number}: needs a width; only the first is sized by the data"
+                )
         return self

@@ -12,8 +12,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from neuroevo.errors import RecipeError, suggest
-from neuroevo.recipe import DEFAULT_NAMES, Recipe, as_table
+from neuroevo.recipe import DEFAULT_NAMES, Recipe, Stage, as_table
 from neuroevo.registry import KINDS, Registry
+from neuroevo.source import DataOptions
 
 Table: TypeAlias = dict[str, Any]
 RecipeLike: TypeAlias = str | Path | Table
@@ -69,6 +70,26 @@ def load_recipe(recipe: RecipeLike, overrides: Mapping[str, Any], registry: Regi
         lines = dict.fromkeys(_explain(problem, table) for problem in error.errors())
         heading = f"The recipe {recipe_name(recipe)} is not valid:"
         raise RecipeError("\n  ".join([heading, *lines])) from error
+
+
+def data_options(settings: Mapping[str, Any]) -> DataOptions:
+    """Validate options for reading data, given with or without the prefix `data.`."""
+    try:
+        return DataOptions(**{key.removeprefix("data."): value for key, value in settings.items()})
+    except ValidationError as error:
+        raise RecipeError(
+            "\n".join(f"data.{_explain(one, {})}" for one in error.errors())
+        ) from error
+
+
+def fill_first_stage(recipe: Recipe, suggested: Table, registry: Registry) -> Recipe:
+    """Use suggestions wherever the first stage is silent."""
+    first, *rest = recipe.stages
+    table = _inherit(suggested, first.model_dump(exclude_unset=True))
+    try:
+        return recipe.replace(stages=[Stage.model_validate(table, context=registry), *rest])
+    except ValidationError as error:
+        raise RecipeError(f"stages.1: {_explain(error.errors()[0], {})}") from error
 
 
 def parse_override(text: str) -> tuple[str, Any]:

@@ -1,60 +1,126 @@
-"""`neuroevo.run`: evolve, evaluate and write a run folder."""
+"""`neuroevo.run` and `neuroevo.resume`."""
 
-import time
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
-from neuroevo import run_folder
-from neuroevo.backend import device
+import tomli_w
+from filelock import BaseFileLock
+
+from neuroevo import files, run_folder
+from neuroevo.checkpoint import Checkpoint, read_checkpoint
+from neuroevo.errors import DataError, NeuroevoError
 from neuroevo.job import Job, prepare
-from neuroevo.recipe_file import RecipeLike, recipe_name
-from neuroevo.run_folder import Run
-from neuroevo.stacking import build, rehearse
+from neuroevo.journal import CHECKPOINT, Journal
+from neuroevo.recipe_file import RecipeLike, read_table, recipe_name
+from neuroevo.rehearsal import rehearse
+from neuroevo.results import Run, is_finished, load
+from neuroevo.session import Session
+
+RECIPE = "recipe.toml"
 
 
 def run(
     recipe: RecipeLike,
     *,
     data: str | Path | None = None,
+    label: str | None = None,
     out: str | Path | None = None,
     seed: int | None = None,
+    time: float | None = None,
     overrides: Mapping[str, Any] | None = None,
     plugins: Iterable[object] = (),
     quiet: bool = False,
+    report: bool = True,
 ) -> Run:
     """Carry out a recipe: a TOML file, the name of a shipped one, or the same as a dictionary.
 
-    `overrides` maps dotted keys to values, as `--set` does. `plugins` are modules or objects
-    with hook implementations, to use beside the installed ones. `quiet` turns progress off.
+    `time` is a budget in seconds. `overrides` maps dotted keys to values, as `--set` does.
+    `plugins` are modules or objects with hook implementations, to use beside the installed ones.
+    `quiet` turns progress off, and `report=False` skips `report.html`.
     """
-    started, name = time.perf_counter(), recipe_name(recipe)
-    resolved, registry = prepare(recipe, data, seed, overrides, plugins)
+    choices = {"data": data, "label": label, "seed": seed, "time": time}
+    return begin(recipe, out, overrides, plugins, **choices).finish(quiet, report)
+
+
+def resume(
+    run: str | Path,
+    *,
+    data: str | Path | None = None,
+    plugins: Iterable[object] = (),
+    quiet: bool = False,
+    report: bool = True,
+) -> Run:
+    """Continue a stopped run; a finished one is only loaded. Give `data` if it has moved."""
+    folder = Path(run).expanduser()
+    return (
+        load(folder) if is_finished(folder) else reopen(folder, data, plugins).finish(quiet, report)
+    )
+
+
+def begin(
+    recipe: RecipeLike,
+    out: str | Path | None,
+    overrides: Mapping[str, Any] | None,
+    plugins: Iterable[object] = (),
+    **choices: Any,
+) -> Session:
+    """Check all that can be checked, and only then make the run's folder."""
+    started, name = monotonic(), recipe_name(recipe)
+    resolved, registry = prepare(recipe, overrides, plugins, **choices)
     wanted = None if out is None else run_folder.vacant(Path(out).expanduser())
     job = Job.load(resolved, registry)
-    outlines = rehearse(resolved, job.data)
-    folder = run_folder.claim(wanted, name, resolved, job.preparation)
+    outlines = rehearse(job.recipe, job.data)
+    folder = (wanted or run_folder.new_folder(name)).absolute()
+    with _locked(folder) as lock:
+        run_folder.vacant(folder)  # another run may have come and gone while the data loaded
+        files.write_text(folder / RECIPE, tomli_w.dumps(job.recipe.model_dump(exclude_none=True)))
+        checkpoint = Checkpoint(job.fingerprint(), _recipe_fingerprint(folder))
+        return Session(job, name, outlines, Journal(folder, checkpoint, started), lock)
 
-    summaries, front = [], []
-    with job.watched(name, outlines, folder, quiet) as notify:
-        for outcome in build(resolved, job.data, notify):
-            summaries.append(outcome.summary)
-            number = outcome.summary.stage
-            for member, stack in outcome.front:
-                error = resolved.stages[number - 1].task.error(stack, job.data.validation)
-                front.append(
-                    run_folder.save_front_model(folder, number, member.width, error, stack)
-                )
-        outcome.stack.save(folder)
-        scores = job.evaluate(outcome.stack)
 
-    metrics = {
-        "test": scores,
-        "zero_fraction": outcome.stack.zero_fraction,
-        "seconds": time.perf_counter() - started,
-        "device": asdict(device()),
-        "stages": [asdict(summary) for summary in summaries],
-        "front": front,
-    }
-    return run_folder.finish(folder, metrics)
+def reopen(folder: Path, data: str | Path | None, plugins: Iterable[object] = ()) -> Session:
+    started, folder = monotonic(), folder.absolute()
+    if not (folder / RECIPE).is_file():
+        raise NeuroevoError(f"{folder} is not a run folder: it has no {RECIPE}.")
+    with _locked(folder) as lock:
+        saved = read_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
+        resolved, registry = prepare(folder / RECIPE, plugins=plugins, data=data)
+        if saved and saved.recipe_fingerprint != _recipe_fingerprint(folder):
+            raise NeuroevoError(
+                f"{folder / RECIPE} has changed since the run began. Undo that, or run it anew."
+            )
+        try:
+            job = Job.load(resolved, registry)
+            fresh = Checkpoint(job.fingerprint(), _recipe_fingerprint(folder))
+            if saved and saved.data_fingerprint != fresh.data_fingerprint:
+                raise DataError(f"{job.recipe.data.source} has changed since the run began.")
+        except DataError as error:
+            raise DataError(
+                f"{error}\nIf the run's data is elsewhere, pass --data PATH."
+            ) from error
+        journal = Journal(folder, saved or fresh, started)
+        return Session(job, folder.name, rehearse(job.recipe, job.data), journal, lock)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[BaseFileLock]:
+    """Lock the folder for a session, unless making the session fails."""
+    lock = run_folder.lock(folder)
+    try:
+        yield lock
+    except BaseException:
+        lock.release()
+        raise
+
+
+def _recipe_fingerprint(folder: Path) -> str:
+    """Of the saved recipe's values, so that line ends and comments do not count."""
+    table = read_table(folder / RECIPE)
+    table.get("data", {}).pop("source", None)  # the data has its own fingerprint
+    table.pop("time", None)  # a budget may be changed between sittings
+    return hashlib.sha256(json.dumps(table, sort_keys=True).encode()).hexdigest()

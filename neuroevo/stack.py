@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from neuroevo.backend import load_keras, ops
+from neuroevo.files import replacing
 from neuroevo.member import Array, zero_fraction
 
 Layer: TypeAlias = Any
@@ -72,7 +73,9 @@ class Stack:
         keras = load_keras()
         for name, layers in {"model": self.layers, "encoder": self.encoder}.items():
             model = keras.Sequential([keras.Input((self.inputs,)), *layers], name=name)
-            model.save(folder / f"{name}.keras")
+            with replacing(folder / f"{name}.keras") as draft:
+                folder.mkdir(parents=True, exist_ok=True)
+                model.save(draft)
 
 
 def _activation_layers(activation: str) -> tuple[Layer, ...]:

@@ -32,8 +32,8 @@ def sandbox(tmp_path, monkeypatch):
 @pytest.fixture
 def published():
     """The folder of real data sets."""
-    if not all((PUBLISHED / name).is_dir() for name in ("mnist", "uci")):
-        pytest.skip("needs NEUROEVO_DATA to name a folder with mnist/ and uci/")
+    if not all((PUBLISHED / name).is_dir() for name in ("mnist", "uci", "wild")):
+        pytest.skip("needs NEUROEVO_DATA to name a folder with mnist/, uci/ and wild/")
     return PUBLISHED
 
 

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import neuroevo
 from neuroevo import ops
@@ -33,6 +34,12 @@ def pixels(rows, seed=0):
 
 def idx_bytes(array):
     return struct.pack(f">{1 + array.ndim}I", 0x800 + array.ndim, *array.shape) + array.tobytes()
+
+
+def genome_named(name, inputs=16, **options):
+    """A layer genome that has been given rows of that many features."""
+    rows = neuroevo.Rows(pixels(60)[:, :inputs])
+    return REGISTERED["genome"][name](**options).given(neuroevo.Stack(inputs), rows)
 
 
 def write_idx_folder(folder, zipped=True, test_seed=1):
@@ -61,7 +68,12 @@ def recipe(*stages, **defaults):
 
 
 def run(table, data, **options):
-    return neuroevo.run(table, data=data, out=tempfile.mkdtemp(dir="."), quiet=True, **options)
+    return neuroevo.run(
+        table,
+        data=data,
+        out=tempfile.mkdtemp(dir="."),
+        **{"quiet": True, "report": False} | options,
+    )
 
 
 def command(*arguments, **options):
@@ -71,6 +83,22 @@ def command(*arguments, **options):
         text=True,
         encoding="utf-8",
         **options,
+    )
+
+
+def plant(rows=120, seed=0):
+    """A table with an identifier, three related numbers, a category and a label."""
+    rng = np.random.default_rng(seed)
+    load = rng.uniform(1, 9, rows)
+    return pd.DataFrame(
+        {
+            "unit": [f"U{seed}-{n:03}" for n in range(rows)],
+            "load": load.round(2),
+            "heat °C": (20 + load**2 + rng.normal(0, 0.5, rows)).round(1),
+            "speed": (1200 + 150 * load + rng.normal(0, 9, rows)).round(1),
+            "site": np.where(load > 5, "Málaga", "Oslo"),
+            "status": np.where(load > 7, "hot", "fine"),
+        }
     )
 
 

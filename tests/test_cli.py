@@ -23,7 +23,7 @@ def test_quickstart_meets_its_target_with_plain_progress_and_no_noise(tmp_path):
     assert all(stage["offspring_survival"] > 0.25 for stage in metrics["stages"][:4])
     assert f"{metrics['test']['svm_error']:.2%}" in done.stdout and folder.name in done.stdout
 
-    first, *progress, last = done.stderr.splitlines()
+    first, _, *progress, last = done.stderr.splitlines()
     assert first.endswith(f"with {metrics['device']['backend']}") and last.startswith("Evaluating")
     assert re.fullmatch(
         r"Stage 1/5  generation 1/12  error \S+  zeros \d+%  \d+:\d\d left", progress[0]
@@ -68,8 +68,8 @@ def test_plugins_lists_options():
 def test_reading_a_recipe_imports_no_backend():
     script = (
         "import sys, neuroevo.cli, neuroevo.job as job;"
-        "job.prepare('ga_deep_mnist', None, None, None, ());"
-        "print(sys.modules.keys() & {'keras', 'tensorflow', 'jax', 'sklearn'})"
+        "job.prepare('ga_deep_mnist');"
+        "print(sys.modules.keys() & {'keras', 'tensorflow', 'jax', 'sklearn', 'pandas'})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 

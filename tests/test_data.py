@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neuroevo import DataError, Rows
+from neuroevo import DataError, DataOptions, Rows
 from neuroevo.job import load_data
 from neuroevo.registry import Registry
 from support import blobs, idx_bytes, pixels, write_idx_folder
@@ -18,7 +18,7 @@ IMAGES = "train-images-idx3-ubyte"
 
 
 def load(source, seed=0):
-    return load_data(str(source), Registry(), seed)
+    return load_data(DataOptions(source=str(source), scaling="range"), Registry(), seed)[1]
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_an_idx_folder_reads_the_same_however_it_was_saved(tmp_path, zipped, res
         (IMAGES, b"<html>Not found</html>", "not an IDX file"),
         (IMAGES, b"\0\0\x08\x03" + b"\xff" * 12, "2 GiB"),
         (IMAGES, idx_bytes(blobs(119)[0]), "119 images, but .* 120 labels"),
-        (IMAGES, idx_bytes(blobs(120)[0][:, :3]), "12 pixels an image"),
+        (IMAGES, idx_bytes(blobs(120)[0][:, :3]), r"images of \(3, 4\)"),
         (f"{IMAGES}.gz", gzip.compress(idx_bytes(blobs(120)[0]))[:500], "truncated"),
         (f"{IMAGES}.gz", b"not gzip", "damaged"),
         ("notes.txt", b"", "lacks"),

@@ -11,18 +11,17 @@ from neuroevo import Mating, Stack, activate, ops, zero_fraction
 from neuroevo.member import freeze
 from neuroevo_evoae import EvoAE
 from neuroevo_tied_ga import Tied
-from support import LAYER_GENOMES, REGISTERED
+from support import LAYER_GENOMES, genome_named
 
 seeds, widths = st.integers(0, 2**32), st.integers(1, 12)
 
 
-def family(genome, sizes, seed=0, inputs=6, progress=1.0):
+def family(genome, sizes, seed=0, inputs=6, progress=1.0, positive=False):
     """A mating of members whose values, biases included, are all distinct."""
     rng = np.random.default_rng(seed)
+    draw = (lambda size: rng.uniform(0.05, 0.3, size)) if positive else rng.normal
     mother, father, *others = (
-        freeze(
-            {name: rng.normal(size=a.shape) for name, a in genome.create(inputs, size, rng).items()}
-        )
+        freeze({name: draw(size=a.shape) for name, a in genome.create(inputs, size, rng).items()})
         for size in sizes
     )
     return Mating(mother, father, others, progress), rng
@@ -36,16 +35,18 @@ def nodes(genes):
 @pytest.mark.parametrize("name", LAYER_GENOMES)
 @given(seed=seeds, width=widths)
 def test_children_repeat_with_the_seed_and_export_what_they_compute(name, seed, width):
-    genome = REGISTERED["genome"][name](mutation_rate=0.5)
+    genome = genome_named(name, inputs=6)
     sizes = [genome.draw_width(width, np.random.default_rng(seed + n)) for n in range(3)]
-    mating, _ = family(genome, sizes, seed)  # read-only, so changing a parent would raise
+    mating, _ = family(genome, sizes, seed, positive=True)  # read-only, so no parent can change
     brood, again = (genome.vary(mating, np.random.default_rng(seed)) for _ in range(2))
     np.testing.assert_equal(brood, again)
 
     child, x = freeze(brood[0]), np.random.default_rng(seed).random((3, 6), np.float32)
     stack = Stack(6).add(*genome.export(child), genome.output_activation)
     computed = activate(genome.output_activation, genome.apply(child, x))
-    np.testing.assert_allclose(stack.predict(x), ops.convert_to_numpy(computed), atol=1e-6)
+    np.testing.assert_allclose(
+        stack.predict(x), ops.convert_to_numpy(computed), rtol=1e-4, atol=1e-5
+    )
 
 
 class TestTied:

@@ -13,7 +13,7 @@ SHIPPED = sorted(path.stem for path in (REPOSITORY / "recipes").glob("*.toml"))
 
 
 def resolve(source, **overrides):
-    return prepare(source, None, None, overrides, ())[0]
+    return prepare(source, overrides)[0]
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -22,9 +22,9 @@ def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, ima
     small = {"stages.*.generations": 2} | {f"stages.{n}.width": 9 - n for n in layers}
     result = run(name, images, overrides=small)
     assert result.metrics["test"]["svm_error"] < 0.2
-    assert resolve(result.path / "recipe.toml") == resolve(
-        name, **small, **{"data.source": str(images)}
-    )
+    saved = tomllib.loads((result.path / "recipe.toml").read_text())
+    assert resolve(result.path / "recipe.toml").model_dump(exclude_none=True) == saved
+    assert saved["data"]["source"] == str(images) and saved["stages"][0]["generations"] == 2
 
 
 @pytest.mark.parametrize(
@@ -101,3 +101,10 @@ def test_overrides_reach_into_the_short_form_and_leave_the_callers_table_alone()
     table = tomllib.loads("[[stages]]\nwidth = 3\ngenome = 'tied'")
     assert resolve(table, **{"stages.1.genome.zeros": 0.1}).stages[0].genome.zeros == 0.1
     assert table == {"stages": [{"width": 3, "genome": "tied"}]}
+
+
+def test_a_recipe_that_cannot_fit_in_memory_is_refused_with_the_estimate(images, tmp_path):
+    huge = recipe({"width": 100_000}, strategy={"population": 100_000})
+    with pytest.raises(neuroevo.RecipeError, match=r"needs about 1,6\d\d\.\d GB.*population"):
+        neuroevo.run(huge, data=images)
+    assert not list(tmp_path.iterdir())

@@ -56,7 +56,10 @@ def test_nothing_is_overwritten(images, tmp_path, occupant):
 
 def test_runs_in_quick_succession_get_their_own_folders(images):
     table = recipe(trainer="none", generations=1)
-    assert len({neuroevo.run(table, data=images, quiet=True).path for _ in range(4)}) == 4
+    assert (
+        len({neuroevo.run(table, data=images, quiet=True, report=False).path for _ in range(4)})
+        == 4
+    )
 
 
 def test_a_moved_run_loads_and_checks_its_input(images, tmp_path):

@@ -14,7 +14,7 @@ RNG = np.random.default_rng(0)
 
 def round_of(schedule, rows, shards, **trainer):
     table = recipe(shards=shards, trainer=trainer)
-    return Round.of(prepare(table, None, None, None, ())[0].stages[0], schedule, rows)
+    return Round.of(prepare(table)[0].stages[0], schedule, rows)
 
 
 @given(rows=st.integers(1, 200), shards=st.integers(1, 30))

@@ -12,8 +12,9 @@ from neuroevo_evoae import EvoAE
 from neuroevo_fine_tune import FineTune
 from neuroevo_gradient import GradientDescent
 from neuroevo_reconstruction import Reconstruction
+from neuroevo_residual import FIXED
 from neuroevo_tied_ga import Tied
-from support import LAYER_GENOMES, REGISTERED, pixels
+from support import LAYER_GENOMES, genome_named, pixels
 
 X = pixels(60)
 DATA = Splits(Rows(X), 48)
@@ -30,13 +31,12 @@ def exported(genome, genes, below=None):
     return (below or Stack(16)).add(*genome.export(genes), genome.output_activation)
 
 
-def genome_named(name):
+def any_genome(name):
     if name != "fine-tune":
-        return REGISTERED["genome"][name]()
+        return genome_named(name, output_activation="sigmoid")
     first = exported(Tied(), founder(Tied(), 7).genes)
-    return FineTune().given(
-        exported(EvoAE(), EvoAE().create(7, 5, np.random.default_rng(1)), first)
-    )
+    stack = exported(EvoAE(), EvoAE().create(7, 5, np.random.default_rng(1)), first)
+    return FineTune().given(stack, DATA.rows)
 
 
 def engine(genome, trainer, per_call=1, loss="squared_error", pad=True):
@@ -53,7 +53,7 @@ def assert_same_genes(first, second):
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("name", [*LAYER_GENOMES, "fine-tune"])
 def test_compiled_gradients_match_finite_differences(name, loss):
-    genome = genome_named(name)
+    genome = any_genome(name)
     member = founder(genome)
     unit_step = GradientDescent(optimizer="sgd", learning_rate=1.0, schedule="constant")
     one_step = Clock(CLOCK.epoch[:1], CLOCK.progress[:1])
@@ -68,6 +68,9 @@ def test_compiled_gradients_match_finite_differences(name, loss):
 
     rng = np.random.default_rng(1)
     for gene, array in member.genes.items():
+        if name == "residual" and gene in FIXED:
+            assert np.array_equal(array, stepped.genes[gene])
+            continue
         direction = rng.normal(size=array.shape)
         up, down = (value(member.genes | {gene: array + h * direction}) for h in (5e-3, -5e-3))
         slope = np.sum((array - stepped.genes[gene]) * direction)
@@ -109,6 +112,19 @@ def test_weight_decay_shrinks_kernels_and_spares_biases(optimizer):
     np.testing.assert_array_equal(plain["code_bias"], decayed["code_bias"])
 
 
+@pytest.mark.parametrize("per_call", [1, 2])
+def test_code_noise_differs_by_member_and_seed_and_is_absent_from_scores(per_call):
+    def noisy(deviation):
+        objective = Objective(Tied(), Reconstruction(code_noise=deviation))
+        return Engine(objective, GradientDescent(learning_rate=0.01), DATA, per_call)
+
+    runner, twins = noisy(0.5), [founder(Tied())] * 2
+    first, second = runner.train(twins, [BATCHES] * 2, CLOCK, seed=7)
+    assert not np.allclose(first.genes["kernel"], second.genes["kernel"], atol=1e-4)
+    assert_same_genes(second, runner.train(twins, [BATCHES] * 2, CLOCK, seed=8)[0])
+    assert runner.score([first]) == noisy(0.0).score([first])
+
+
 def test_schedules():
     def rates(**options):
         clock = Clock(np.array([0, 1, 2]), np.array([0.05, 0.5, 1.0]))
@@ -129,7 +145,7 @@ def test_restart_forgets_momentum():
 
 @pytest.mark.parametrize("name", [*LAYER_GENOMES, "fine-tune"])
 def test_batched_members_train_and_score_as_single_ones_do(name):
-    genome, trainer = genome_named(name), GradientDescent(learning_rate=0.01)
+    genome, trainer = any_genome(name), GradientDescent(learning_rate=0.01)
     members = [founder(genome, seed=seed) for seed in range(3)]
     batches = [np.roll(BATCHES, shift) for shift in range(3)]
     single, batched = engine(genome, trainer), engine(genome, trainer, per_call=2)

@@ -49,7 +49,7 @@ class Pca(Control):
     def fit(self, trial: Trial) -> Stack:
         from sklearn.decomposition import PCA
 
-        x = trial.data.train.x
+        x = trial.data.rows.x  # it selects nothing, so it can use the validation rows too
         count = min(trial.summaries[-1].width, *x.shape)
         pca = PCA(count, random_state=0).fit(x)
         axes, mean = np.asarray(pca.components_), np.asarray(pca.mean_)

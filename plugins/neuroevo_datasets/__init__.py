@@ -1,6 +1,7 @@
-"""Named data sets, and folders of IDX files."""
+"""Named data sets, and the user's own files."""
 
 import neuroevo
+from neuroevo_datasets.files import Images, TableFile
 from neuroevo_datasets.idx import IdxFolder
 from neuroevo_datasets.mnist import Mnist, Mnist5k, Mnist6k, Mnist24k
 from neuroevo_datasets.uci import Heart, Iris, Wine
@@ -16,3 +17,5 @@ def register_sources(register: neuroevo.Register) -> None:
     register("wine", Wine)
     register("heart", Heart)
     register("idx", IdxFolder)
+    register("table", TableFile)
+    register("images", Images)

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo import Array, Data, DataError, DataSource, Rows
+from neuroevo import Array, Data, DataError, DataOptions, DataSource, ImagePreparation, Rows
 
 NAMES = (
     "train-images-idx3-ubyte",
@@ -18,7 +18,6 @@ NAMES = (
     "t10k-images-idx3-ubyte",
     "t10k-labels-idx1-ubyte",
 )
-PREPARATION = {"subtract": 0, "divide_by": 255}
 MAX_BYTES = 2**31
 
 
@@ -30,10 +29,10 @@ class IdxFolder(DataSource):
     def reads(self, path: Path) -> bool:
         return path.is_dir() and bool(find_files(path))
 
-    def load(self, source: str, rng: Generator) -> Data:
-        found = find_files(Path(source))
+    def load(self, options: DataOptions, rng: Generator) -> Data:
+        found = find_files(Path(options.source))
         if missing := [name for name in NAMES if name not in found]:
-            raise DataError(f"{source} lacks {' and '.join(missing)} (gzipped or not).")
+            raise DataError(f"{options.source} lacks {' and '.join(missing)} (gzipped or not).")
         return read_digits([found[name] for name in NAMES])
 
 
@@ -49,27 +48,28 @@ def find_files(folder: Path) -> dict[str, Path]:
 
 def read_digits(paths: list[Path], limits: tuple[int, int] | None = None) -> Data:
     """Read the files in the order of `NAMES`, keeping only the first rows if there are `limits`."""
-    train_rows, test_rows = limits or (None, None)
-    train, test = _read_rows(*paths[:2], limit=train_rows), _read_rows(*paths[2:], limit=test_rows)
-    if train.x.shape[1] != test.x.shape[1]:
+    train, test = _read_pair(*paths[:2]), _read_pair(*paths[2:])
+    if train.x.shape[1:] != test.x.shape[1:]:
         raise DataError(
-            f"{paths[0]} has {train.x.shape[1]} pixels an image, "
-            f"but {paths[2]} has {test.x.shape[1]}."
+            f"{paths[0]} has images of {train.x.shape[1:]}, but {paths[2]} of {test.x.shape[1:]}."
         )
-    return Data(train, test, PREPARATION)
+    train_rows, test_rows = limits or (None, None)
+    return prepare_digits(train[:train_rows], test[:test_rows])
 
 
-def scale(pixels: Array) -> Array:
-    return np.asarray(np.divide(pixels, 255, dtype=np.float32)).reshape(len(pixels), -1)
+def prepare_digits(train: Rows, test: Rows) -> Data:
+    preparation = ImagePreparation(shape=(train.x.shape[1], train.x.shape[2], 1))
+    train, test = (Rows(preparation.scale(part.x), part.labels) for part in (train, test))
+    return Data(train, test, preparation)
 
 
-def _read_rows(*paths: Path, limit: int | None) -> Rows:
-    images, labels = _read_array(paths[0], axes=3), _read_array(paths[1], axes=1)
+def _read_pair(image_path: Path, label_path: Path) -> Rows:
+    images, labels = _read_array(image_path, axes=3), _read_array(label_path, axes=1)
     if len(images) != len(labels):
         raise DataError(
-            f"{paths[0]} has {len(images)} images, but {paths[1]} has {len(labels)} labels."
+            f"{image_path} has {len(images)} images, but {label_path} has {len(labels)} labels."
         )
-    return Rows(scale(images[:limit]), labels[:limit])
+    return Rows(images, labels)
 
 
 def _read_array(path: Path, axes: int) -> Array:

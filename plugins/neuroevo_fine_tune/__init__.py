@@ -7,7 +7,7 @@ from numpy.random import Generator
 from pydantic import PrivateAttr
 
 import neuroevo
-from neuroevo import Genes, Layer, Layers, Stack, Tensor, option
+from neuroevo import Genes, Layer, Layers, Rows, Stack, Tensor, option
 
 
 class FineTune(neuroevo.AutoencoderGenome):
@@ -18,7 +18,7 @@ class FineTune(neuroevo.AutoencoderGenome):
     replaces_stack: ClassVar[bool] = True
     _stack: Stack = PrivateAttr()
 
-    def given(self, stack: Stack) -> Self:
+    def given(self, stack: Stack, rows: Rows) -> Self:
         genome = self.replace(output_activation=stack.output_activation)
         genome._stack = stack
         return genome

@@ -1,11 +1,11 @@
-"""The observers of every run."""
+"""Observers: progress in the terminal, and TensorBoard."""
 
 import neuroevo
-from neuroevo_observers.history import History
 from neuroevo_observers.progress import Progress
+from neuroevo_observers.tensorboard import TensorBoard
 
 
 @neuroevo.hookimpl
 def register_observers(register: neuroevo.Register) -> None:
-    register("history", History)
     register("progress", Progress)
+    register("tensorboard", TensorBoard)

@@ -24,6 +24,7 @@ class Progress(Observer):
             yield lambda event: None
             return
         _say(f"{run.title}: {run.data}, on {run.device}")
+        _say("\n".join(f"  {line}" for line in run.reading))
         if advice := run.device.advice():
             _say(advice)
         console, tracker = Console(stderr=True), _Tracker(run)
@@ -50,13 +51,14 @@ class Progress(Observer):
 
 
 class _Tracker:
-    """Puts events into words, with the training time left from the share of arithmetic done."""
+    """Puts events into words, with the training time left at the pace of the arithmetic so far."""
 
     def __init__(self, run: RunInfo) -> None:
-        self.stages = run.stages
+        self.stages, self.budget = run.stages, run.seconds_left
         self.costs = [max(stage.cost, 1) for stage in run.stages]
         self.started = time.monotonic()
-        self.skipped = 0.0
+        self.worked = 0.0
+        """The share done in this sitting, where `done` also counts what was skipped or resumed."""
         self.done = 0.0
 
     def describe(self, event: Event) -> str:
@@ -64,14 +66,16 @@ class _Tracker:
         place = f"Stage {event.stage}/{count}"
         if isinstance(event, Generation):
             self.done = self._share(event.stage, event.generation / outline.generations)
+            self.worked += self.costs[event.stage - 1] / outline.generations / sum(self.costs)
             elapsed = time.monotonic() - self.started
-            left = round(elapsed / (self.done - self.skipped) * (1 - self.done))
+            left = round(
+                max(0, min(elapsed / self.worked * (1 - self.done), self.budget - elapsed))
+            )
             return (
                 f"{place}  generation {event.generation}/{outline.generations}  "
                 f"error {event.best_error:.4g}  zeros {event.zeros:.0%}  "
                 f"{left // 60}:{left % 60:02} left"
             )
-        self.skipped += self._share(event.stage, 1) - self.done  # by stopping early
         self.done = self._share(event.stage, 1)
         summary = (
             f"{place} done: {event.genome}, width {event.width}, "

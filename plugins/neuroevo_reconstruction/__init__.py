@@ -1,11 +1,25 @@
 """The autoencoder's task: give back the input."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
 
 import neuroevo
-from neuroevo import Batch, Genes, Genome, Rows, Stack, Tensor, activate, ops, option
+from neuroevo import (
+    Array,
+    AutoencoderGenome,
+    Batch,
+    Genes,
+    Genome,
+    Rows,
+    Stack,
+    Tensor,
+    activate,
+    noise_like,
+    ops,
+    option,
+)
 from neuroevo_reconstruction.probes import Probe, run_probes
 
 OUTPUT_RANGES = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}
@@ -18,9 +32,16 @@ class Reconstruction(neuroevo.Task):
     loss_function: Literal["squared_error", "cross_entropy"] = option(
         "squared_error", "What training lowers: half the squared error, or the cross-entropy."
     )
+    code_noise: float = option(0.0, "Deviation of noise added to the code in training.", ge=0)
     probes: list[Probe] = option(["svm"], "Classifiers that test the finished network.")
+    probe_rows: int = option(60_000, "The most rows that a probe is fitted on.", ge=10)
+
+    def arrays(self, rows: Rows) -> Mapping[str, Array]:
+        return {"x": rows.x} | ({} if rows.present is None else {"present": rows.present})
 
     def check(self, genome: Genome, rows: Rows) -> None:
+        if self.code_noise and not isinstance(genome, AutoencoderGenome):
+            raise neuroevo.RecipeError(f"code_noise needs a code, and '{genome.name}' has none.")
         activation = genome.output_activation
         if self.loss_function == "cross_entropy" and activation != "sigmoid":
             raise neuroevo.RecipeError(
@@ -35,24 +56,37 @@ class Reconstruction(neuroevo.Task):
             )
 
     def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
+        if self.code_noise and isinstance(genome, AutoencoderGenome):
+            code = genome.encode(genes, batch["x"])
+            output = genome.decode(genes, code + self.code_noise * noise_like(code, batch["seed"]))
+        else:
+            output = genome.apply(genes, batch["x"])
         if self.loss_function == "squared_error":
-            return ops.mean(self.errors(genome, genes, batch)) / 2
-        logits = genome.apply(genes, batch["x"])
-        return ops.mean(ops.sum(ops.softplus(logits) - logits * batch["x"], axis=1))
+            return ops.mean(_squared_errors(genome, output, batch)) / 2
+        return ops.mean(_sum_present(ops.softplus(output) - output * batch["x"], batch))
 
     def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        output = activate(genome.output_activation, genome.apply(genes, batch["x"]))
-        return ops.sum(ops.square(output - batch["x"]), axis=1)
+        return _squared_errors(genome, genome.apply(genes, batch["x"]), batch)
 
     def error(self, stack: Stack, rows: Rows) -> float:
-        blocks = np.array_split(rows.x, -(-len(rows) // BLOCK_ROWS))
-        total = sum(np.square(stack.predict(x) - x).sum(dtype=np.float64) for x in blocks)
+        blocks = (rows[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS))
+        total = sum(block.residuals(stack.predict(block.x)).sum(dtype=float) for block in blocks)
         return float(total / len(rows))
 
     def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
-        return {"squared_error": self.error(stack, test)} | run_probes(
-            self.probes, stack, train, test
-        )
+        probed = run_probes(self.probes, stack, train[: self.probe_rows], test)
+        return {"squared_error": self.error(stack, test)} | probed
+
+
+def _squared_errors(genome: Genome, output: Tensor, batch: Batch) -> Tensor:
+    return _sum_present(ops.square(activate(genome.output_activation, output) - batch["x"]), batch)
+
+
+def _sum_present(values: Tensor, batch: Batch) -> Tensor:
+    """Sum each row, leaving out the cells that were missing."""
+    return ops.sum(
+        ops.where(batch["present"], values, 0.0) if "present" in batch else values, axis=1
+    )
 
 
 @neuroevo.hookimpl

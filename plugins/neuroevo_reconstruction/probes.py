@@ -15,7 +15,11 @@ LINEAR_ROWS = 10_000
 
 def run_probes(probes: Iterable[Probe], stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
     """Each probe's test error, or nothing if the rows have no classes to tell apart."""
-    if train.labels is None or test.labels is None or len(np.unique(train.labels)) < 2:
+    if train.labels is None or test.labels is None:
+        return {}
+    classes = np.unique(train.labels[train.labels >= 0])
+    train, test = train[train.labels >= 0], test[test.labels >= 0]
+    if len(classes) < 2 or not len(test):
         return {}
     return {f"{probe}_error": _error(probe, stack, train, test) for probe in probes}
 

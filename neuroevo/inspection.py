@@ -1,0 +1,37 @@
+"""`neuroevo.inspect`: how data is read."""
+
+from pathlib import Path
+from typing import Any
+
+from neuroevo.errors import naming
+from neuroevo.images import holds_images
+from neuroevo.job import load_data
+from neuroevo.preparation import RawData
+from neuroevo.recipe_file import data_options
+from neuroevo.registry import Registry
+
+SHOWN = {"name", "role", "reason", "missing", "mean"}
+
+
+def inspect(data: RawData, **options: Any) -> dict[str, Any]:
+    """What `inspect --json` prints. Keywords are data options, such as `label="status"`."""
+    from neuroevo.tables.loading import read_table
+
+    reading, path = data_options(options), None
+    if isinstance(data, str | Path):
+        path = Path(data).expanduser()
+        if not path.is_file() or holds_images(path):
+            _, loaded = load_data(reading.replace(source=str(data)), Registry(), seed=0)
+            return {
+                "rows": len(loaded.train) + len(loaded.test),
+                "notes": loaded.preparation.summary() if loaded.preparation else [],
+                "columns": _described(getattr(loaded.preparation, "columns", [])),
+            }
+    with naming(path):
+        columns, values, title_lines = read_table(path or data, reading)
+    notes = [f"Title lines skipped: {title_lines}"] if title_lines else []
+    return {"rows": len(values), "notes": notes, "columns": _described(columns)}
+
+
+def _described(columns: list[Any]) -> list[dict[str, Any]]:
+    return [column.model_dump(include=SHOWN) for column in columns]

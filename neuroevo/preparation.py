@@ -1,0 +1,64 @@
+"""How raw rows become the matrix that a network takes. It is saved with a run, as JSON."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from pydantic import BaseModel
+
+from neuroevo.data import Rows
+from neuroevo.member import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RawData: TypeAlias = Any
+"""A path, a data frame or an array."""
+
+BLOCK_CELLS = 1_000_000
+MAX_FEATURES = 50_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some consecutive rows of new data."""
+
+    rows: Rows
+    identifiers: Mapping[str, Any]
+    """Columns to copy to the output."""
+
+    def beside(self, results: Mapping[str, Array]) -> "pd.DataFrame":
+        """The identifiers, and then these columns, which keep their names if two clash."""
+        import pandas as pd
+
+        kept = {
+            f"{n} (input)" if n in results else n: cells for n, cells in self.identifiers.items()
+        }
+        return pd.DataFrame({**kept, **results})
+
+
+class Preparation(BaseModel):
+    kind: str
+    classes: list[str] = []
+    """The name of each label."""
+
+    @property
+    def image_shape(self) -> tuple[int, ...] | None:
+        return None
+
+    @abstractmethod
+    def features(self) -> dict[str, int]:
+        """The name of each input that is used, and how many columns of the matrix it fills."""
+
+    @abstractmethod
+    def summary(self) -> list[str]:
+        """How the training data was read, in a few lines."""
+
+    @abstractmethod
+    def blocks(self, data: RawData, reading: Mapping[str, Any]) -> Iterator[Block]:
+        """Prepare new rows, a bounded number at a time. `reading` overrides data options."""
+
+    @abstractmethod
+    def restore(self, x: Array) -> Any:
+        """Turn rows of the matrix back into raw ones."""

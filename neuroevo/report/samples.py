@@ -1,0 +1,41 @@
+"""The few test results that the report shows, kept so that it needs neither data nor Keras."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from neuroevo.data import Rows
+from neuroevo.files import replacing
+from neuroevo.member import Array
+from neuroevo.model import column_errors
+from neuroevo.preparation import Preparation
+from neuroevo.stack import Stack
+
+SAMPLES = "samples.npz"
+ROWS, IMAGES, FILTERS = 2000, 16, 48
+
+
+def save_samples(folder: Path, stack: Stack, test: Rows, preparation: Preparation) -> None:
+    rows = test[:ROWS]
+    reconstruction = stack.predict(rows.x)
+    samples = {"map": _flatten(stack.encode(rows.x))}
+    if rows.labels is not None:
+        samples["labels"] = rows.labels
+    if shape := preparation.image_shape:
+        samples["originals"] = rows.x[:IMAGES].reshape(-1, *shape)
+        samples["reconstructions"] = reconstruction[:IMAGES].reshape(-1, *shape)
+        kernel = next(iter(stack.encoder[0].get_weights()), np.zeros(0))
+        if kernel.ndim == 2 and len(kernel) == math.prod(shape):
+            samples["filters"] = kernel.T[:FILTERS].reshape(-1, *shape)
+    else:
+        samples["column_errors"] = column_errors(rows, reconstruction, preparation).mean(axis=0)
+    with replacing(folder / SAMPLES) as draft:
+        np.savez_compressed(draft, allow_pickle=False, **samples)
+
+
+def _flatten(codes: Array) -> Array:
+    """The first two principal components, or zeros where there are fewer."""
+    scores, sizes, _ = np.linalg.svd(codes - codes.mean(axis=0), full_matrices=False)
+    flat = (scores * sizes)[:, :2]
+    return np.pad(flat, [(0, 0), (0, 2 - flat.shape[1])])

@@ -1,0 +1,50 @@
+"""From a table to training and test rows, or to an account of how it reads."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from neuroevo.data import Rows
+from neuroevo.errors import DataError, naming
+from neuroevo.member import Array
+from neuroevo.preparation import RawData
+from neuroevo.source import TEST_SHARE, Data, DataOptions
+from neuroevo.tables.preparation import TablePreparation
+from neuroevo.tables.reading import open_table
+from neuroevo.tables.roles import MAX_CATEGORIES, Column, assign_roles
+
+MIN_ROWS = 10
+
+
+def read_table(data: RawData, options: DataOptions) -> tuple[list[Column], pd.DataFrame, int]:
+    """The columns, their values, and the number of title lines above them."""
+    table = open_table(data, options)
+    return *assign_roles(table, table.whole(), options), table.title_lines
+
+
+def load_table(data: RawData, options: DataOptions, rng: Generator) -> Data:
+    """Read a path or a data frame, hold out test rows, and prepare both by the other rows."""
+    with naming(data if isinstance(data, Path) else None):
+        columns, values, title_lines = read_table(data, options)
+        if len(values) < MIN_ROWS:
+            raise DataError(f"{len(values)} rows are too few; a run needs {MIN_ROWS}.")
+        labels, classes = _classes(columns, values)
+        train, test = Rows(np.arange(len(values)), labels).split(TEST_SHARE, rng)
+        preparation = TablePreparation.fit(columns, values.iloc[train.x], options)
+    preparation.classes, preparation.title_lines = classes, title_lines
+    rows = replace(preparation.matrix(values, len(values)), labels=labels)
+    return Data(rows[train.x], rows[test.x], preparation)
+
+
+def _classes(columns: list[Column], values: pd.DataFrame) -> tuple[Array | None, list[str]]:
+    """The label as class numbers and names, unless it is a measurement and not a class."""
+    for column in columns:
+        if column.role == "label":
+            numbers, names = pd.factorize(values[column.name], sort=True)
+            limit = 20 * MAX_CATEGORIES if column.mean is None else MAX_CATEGORIES
+            if len(names) <= min(limit, len(values) / 3):
+                return numbers, [name if isinstance(name, str) else f"{name:g}" for name in names]
+    return None, []

@@ -1,0 +1,163 @@
+"""What each column of a table is for."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from neuroevo.errors import DataError, suggest
+from neuroevo.member import Array
+from neuroevo.source import DataOptions
+from neuroevo.tables.cells import QUANTITY, CellReader, Numbers, not_a_number
+from neuroevo.tables.reading import Table, name_key
+
+Role: TypeAlias = Literal["number", "category", "label", "ignored"]
+
+MAX_CATEGORIES = 50
+IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|uuid|key|serial)$|^id[\W_]|^(index|row|no\.?|nr\.?|#)$"
+    r"|^(serial|row|record|sample|case|order|account)[\W_]?(no\.?|nr|num|number)$)|[a-z]I[Dd]$"
+)
+TIME_NAME = re.compile(r"(?i)time|date|epoch")
+UNNAMED = re.compile(r"column1|Unnamed: 0|__index_level_0__")
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = (
+    rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[ -]{MONTH}[ -]\d+|{MONTH} \d\d?,? \d+"
+    r"|\d\d?:\d\d).*"
+)
+
+
+class Column(BaseModel):
+    name: str
+    role: Role
+    reason: str | None = None
+    """Why it is ignored."""
+    missing: int = 0
+    mean: float | None = None
+    """Over the whole file. What prepares rows is below, and comes from the training rows."""
+
+    fill: float = 0.0
+    subtract: float = 0.0
+    divide_by: float = 1.0
+    categories: dict[str, float] = {}
+    """Each with its frequency."""
+
+    @property
+    def is_feature(self) -> bool:
+        return self.role in ("number", "category")
+
+    @property
+    def identifies(self) -> bool:
+        """Whether it is copied to the output of `encode` and `score`."""
+        return self.role == "ignored" and self.reason not in ("constant", "empty")
+
+
+def find_columns(names: list[str], wanted: Iterable[str]) -> set[str]:
+    """Columns by name, or by number from 1."""
+    known = {str(number): name for number, name in enumerate(names, start=1)}
+    known |= {name_key(name): name for name in names}
+    for name in wanted:
+        if name_key(name) not in known:
+            raise DataError(f"There is no column '{name}'. {suggest(name, names)}")
+    return {known[name_key(name)] for name in wanted}
+
+
+def assign_roles(
+    table: Table, frame: pd.DataFrame, options: DataOptions
+) -> tuple[list[Column], pd.DataFrame]:
+    """Each column's role, and the values of the features and the label."""
+    label = options.label or table.label
+    chosen: dict[Role, list[str]] = {
+        "number": options.numbers,
+        "category": options.categories,
+        "ignored": options.ignore,
+        "label": [label] if label else [],
+    }
+    asked = {name: role for role in chosen for name in find_columns(table.names, chosen[role])}
+    reader = CellReader(options)
+    numbers = reader.numbers(
+        frame[[n for n in frame if asked.get(n) not in ("category", "ignored")]]
+    )
+
+    columns, values = [], {}
+    for name, cells in frame.items():
+        role, read = asked.get(name), numbers.pop(name, None)
+        numeric = read is not None and not read.other.any()
+        values[name] = (
+            pd.Series(read.values, frame.index) if read and numeric else reader.words(cells)
+        )
+        reason = "as asked" if role == "ignored" else None
+        if role is None:
+            reason = _idle(values[name]) or (
+                _numeric_identifier(name, table, values[name].to_numpy())
+                if numeric
+                else _dates(values[name])
+            )
+        if read and not numeric:
+            if role == "number" or not (role or reason or IDENTIFIER_NAME.search(name)):
+                _refuse_spoilt_numbers(cells, values[name], read, asked=role == "number")
+            reason = reason or (None if role else _textual_identifier(values[name]))
+        role = role or ("ignored" if reason else "number" if numeric else "category")
+        columns.append(_describe(name, role, reason, values[name]))
+    return columns, pd.DataFrame(values, copy=False)
+
+
+def _describe(name: str, role: Role, reason: str | None, values: pd.Series) -> Column:
+    mean = values.mean() if values.dtype == float else np.nan
+    missing = int(values.isna().sum())
+    return Column(
+        name=name,
+        role=role,
+        reason=reason,
+        missing=missing,
+        mean=mean if np.isfinite(mean) else None,
+    )
+
+
+def _idle(values: pd.Series) -> str | None:
+    filled = values.dropna()
+    return "empty" if filled.empty else "constant" if (filled == filled.iloc[0]).all() else None
+
+
+def _numeric_identifier(name: str, table: Table, values: Array) -> str | None:
+    if (values[np.isfinite(values)] % 1).any():
+        return None
+    distinct = len(pd.unique(values))
+    if distinct == len(values):
+        counts_rows = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
+        if counts_rows or (table.named and UNNAMED.fullmatch(name)):
+            return "row numbers"
+    if IDENTIFIER_NAME.search(name) and distinct > min(len(values) / 2, MAX_CATEGORIES):
+        return "identifiers"
+    if (
+        TIME_NAME.search(name)
+        and np.nanmin(values) > 1e9
+        and np.nanmax(values) < 2 * np.nanmin(values)
+    ):
+        return "dates or times"  # counted from 1970
+    return None
+
+
+def _dates(words: pd.Series) -> str | None:
+    return "dates or times" if words.dropna().str.fullmatch(DATE).mean() > 0.9 else None
+
+
+def _textual_identifier(words: pd.Series) -> str | None:
+    counts = words.value_counts()
+    scattered = 2 * counts.iloc[:MAX_CATEGORIES].sum() < counts.sum()
+    return "identifiers or free text" if scattered or 2 * len(counts) > counts.sum() else None
+
+
+def _refuse_spoilt_numbers(cells: pd.Series, words: pd.Series, read: Numbers, asked: bool) -> None:
+    """Stop at a column of text that is mostly numbers, rather than take it for categories."""
+    numeric, others = read.values[np.isfinite(read.values)], words[read.other].dropna()
+    mostly = len(numeric) >= len(others) or len(np.unique(numeric)) > others.nunique()
+    quantities = others[others.str.fullmatch(QUANTITY)].nunique()
+    if asked or mostly or quantities > max(12, others.nunique() / 2):
+        raise DataError(
+            f"{not_a_number(cells, read)}\nIf the column is not numeric, name it in "
+            "--set data.categories=NAME or --set data.ignore=NAME."
+        )

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import scale
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from neuroevo import EvolvedAutoencoder
+from support import plant
+
+UNTRAINED = {"stages.1.trainer": "none", "stages.1.generations": 1}
+SHORT = {"stages.1.generations": 2}
+
+
+@parametrize_with_checks([EvolvedAutoencoder(overrides=SHORT, random_state=0)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_it_starts_as_pca():
+    x = scale(load_wine().data)
+    ours, pca = EvolvedAutoencoder(3, overrides=UNTRAINED).fit(x), PCA(3).fit(x)
+    rebuilt = pca.inverse_transform(pca.transform(x))
+    np.testing.assert_allclose(ours.inverse_transform(ours.transform(x)), rebuilt, atol=1e-4)
+    np.testing.assert_allclose(
+        -ours.score_samples(x), np.square(rebuilt - x).sum(axis=1), atol=1e-3
+    )
+
+
+def test_a_grid_search_over_a_pipeline():
+    pipeline = make_pipeline(
+        EvolvedAutoencoder(overrides=SHORT, random_state=0), LogisticRegression()
+    )
+    search = GridSearchCV(pipeline, {"evolvedautoencoder__n_components": np.array([1, 4])}, cv=2)
+    search.fit(*load_wine(return_X_y=True))
+    assert search.best_estimator_[0].n_components_ == 4 and search.best_score_ > 0.9
+
+
+def test_data_frames_with_text_and_gaps(tmp_path):
+    table = plant().drop(columns="status").assign(line=7).set_axis(range(500, 620))
+    table.loc[::9, "load"] = np.nan
+    estimator = EvolvedAutoencoder(2, overrides=SHORT, random_state=0).set_output(
+        transform="pandas"
+    )
+    codes = estimator.fit_transform(table)
+    assert list(codes.columns) == ["evolvedautoencoder0", "evolvedautoencoder1"]
+    rebuilt = estimator.inverse_transform(codes)
+    pd.testing.assert_index_equal(rebuilt.index, table.index)
+    assert list(rebuilt.columns) == list(table.columns) and (rebuilt["line"] == 7).all()
+    assert rebuilt["speed"].corr(table["speed"]) > 0.9
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_bad_size_is_refused():
+    with pytest.raises(ValueError, match="greater than or equal to 1"):
+        EvolvedAutoencoder(0).fit(load_wine().data)
