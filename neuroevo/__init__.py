@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from neuroevo.backend import Tensor, noise_like, ops
+from neuroevo.backend import Tensor, noise, ops
 from neuroevo.comparison import compare
 from neuroevo.control import Control, Trial
 from neuroevo.data import Rows
@@ -92,7 +92,7 @@ __all__ = [
     "load",
     "load_images",
     "load_table",
-    "noise_like",
+    "noise",
     "ops",
     "option",
     "resume",

@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
@@ -82,13 +82,13 @@ def gradient(function: Callable[[Any], Tensor], at: Any) -> Any:
     return ops.grad(function)(at)
 
 
-def noise_like(x: Tensor, seed: Tensor) -> Tensor:
+def noise(shape: Sequence[int], seed: Tensor) -> Tensor:
     """Standard normal draws inside a compiled call, decided by a training batch's `seed`."""
     if _on_jax():
-        return load_keras().random.normal(x.shape, seed=ops.cast(seed, "uint32"))
+        return load_keras().random.normal(shape, seed=ops.cast(seed, "uint32"))
     import tensorflow as tf
 
-    return tf.random.stateless_normal(x.shape, seed)  # here Keras takes no tensor as a seed
+    return tf.random.stateless_normal(shape, seed)  # here Keras takes no tensor as a seed
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ class Measurement:
     rows_trained: int
     width: int
     zero_fraction: float
+    stages: list[StageSummary]
 
 
 def compare(
@@ -75,9 +76,12 @@ def _measure(job: Job, title: str, controls: list[Control], quiet: bool) -> Iter
         return outcomes[-1].stack
 
     def measured(stack: Stack, started: float) -> Measurement:
-        seconds, rows = time.perf_counter() - started, sum(one.rows_trained for one in summaries)
+        seconds, stages = time.perf_counter() - started, summaries.copy()
         summaries.clear()
-        return Measurement(job.evaluate(stack), seconds, rows, stack.width, stack.zero_fraction)
+        rows = sum(stage.rows_trained for stage in stages)
+        return Measurement(
+            job.evaluate(stack), seconds, rows, stack.width, stack.zero_fraction, stages
+        )
 
     rehearse(job.recipe, job.data)  # pays for importing Keras before any clock starts
     started = time.perf_counter()
@@ -96,6 +100,7 @@ def _summarise(name: str, metric: str, runs: list[Measurement]) -> dict[str, Any
         "mean": statistics.fmean(values),
         "spread": statistics.stdev(values) if len(values) > 1 else None,
         "values": values,
+        "stages": [list(map(asdict, run.stages)) for run in runs],
         "scores": {
             key: statistics.fmean(run.scores[key] for run in runs) for key in runs[0].scores
         },

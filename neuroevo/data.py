@@ -21,6 +21,8 @@ class Rows:
     """Class numbers; -1 where a row has none."""
     present: Array | None = None
     """False where `x` holds a filler for a missing value. `None` if nothing is missing."""
+    image_shape: tuple[int, ...] | None = None
+    """Height, width and channels, if each row is a flattened image."""
 
     def __len__(self) -> int:
         return len(self.x)
@@ -29,7 +31,7 @@ class Rows:
         labels, present = (
             None if one is None else one[which] for one in (self.labels, self.present)
         )
-        return Rows(self.x[which], labels, present)
+        return Rows(self.x[which], labels, present, self.image_shape)
 
     def residuals(self, reconstruction: Array) -> Array:
         """Each value's squared error, which is 0 where it was missing."""

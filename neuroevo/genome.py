@@ -110,7 +110,7 @@ class Genome(Component):
         """This genome, told of the network that the earlier stages built and of its own input."""
         return self
 
-    def suggest(self, rows: Rows, images: bool) -> dict[str, Any]:
+    def suggest(self, rows: Rows) -> dict[str, Any]:
         """Settings of a first stage that suit the data. Whatever the recipe states wins."""
         return {}
 

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -88,10 +88,10 @@ class Job:
 
     @classmethod
     def of(cls, recipe: Recipe, registry: Registry, data: Data) -> Self:
-        splits = Splits.of(data.train, recipe.data.validation, generator(recipe.seed, *SPLITTING))
         preparation = data.preparation or _identity(data.train.x.shape[1])
-        images = preparation.image_shape is not None
-        if suggested := recipe.stages[0].genome.suggest(splits.train, images):
+        rows = replace(data.train, image_shape=preparation.image_shape)
+        splits = Splits.of(rows, recipe.data.validation, generator(recipe.seed, *SPLITTING))
+        if suggested := recipe.stages[0].genome.suggest(splits.train):
             recipe = fill_first_stage(recipe, suggested, registry)
         return cls(recipe, registry, splits, data.test, preparation)
 

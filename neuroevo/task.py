@@ -12,7 +12,7 @@ from neuroevo.options import Component
 from neuroevo.stack import Stack
 
 Batch: TypeAlias = Mapping[str, Tensor]
-"""Some rows of each of `Task.arrays`. In training there is also a `seed`, for `noise_like`."""
+"""Some rows of each of `Task.arrays`. In training there is also a `seed`, for `noise`."""
 
 
 class Task(Component):

@@ -12,6 +12,7 @@ from neuroevo_evoae import EvoAE
 from neuroevo_fine_tune import FineTune
 from neuroevo_gradient import GradientDescent
 from neuroevo_reconstruction import Reconstruction
+from neuroevo_reconstruction.warps import warp
 from neuroevo_residual import FIXED
 from neuroevo_tied_ga import Tied
 from support import LAYER_GENOMES, genome_named, pixels
@@ -123,6 +124,20 @@ def test_code_noise_differs_by_member_and_seed_and_is_absent_from_scores(per_cal
     assert not np.allclose(first.genes["kernel"], second.genes["kernel"], atol=1e-4)
     assert_same_genes(second, runner.train(twins, [BATCHES] * 2, CLOCK, seed=8)[0])
     assert runner.score([first]) == noisy(0.0).score([first])
+
+
+def test_a_warp_moves_an_image_by_about_its_strength():
+    dots = np.zeros((400, 21, 41, 2), np.float32)
+    dots[:, 9:12, 19:22, 0] = 1
+    seed = ops.convert_to_tensor([1, 2], "int32")
+    np.testing.assert_array_equal(warp(dots, 0.0, seed), dots)
+    moved = np.asarray(warp(dots, 0.03, seed))
+    assert moved.min() >= 0 and moved.max() <= 1 and not moved[..., 1].any()
+    for axis, side in [(2, 21), (1, 41)]:
+        profile = moved[..., 0].sum(axis=axis)
+        centres = profile @ np.arange(side) / profile.sum(axis=1)
+        assert centres.mean() == pytest.approx(side // 2, abs=0.2)
+        assert centres.std() == pytest.approx(0.03 * side, rel=0.25)
 
 
 def test_schedules():

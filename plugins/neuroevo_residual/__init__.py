@@ -30,8 +30,8 @@ class Residual(neuroevo.AutoencoderGenome):
     _x: Array = PrivateAttr()
     _components: dict[int, Array] = PrivateAttr()
 
-    def suggest(self, rows: Rows, images: bool) -> dict[str, Any]:
-        return suggest_settings(rows, self.variance, images)
+    def suggest(self, rows: Rows) -> dict[str, Any]:
+        return suggest_settings(rows, self.variance)
 
     def given(self, stack: Stack, rows: Rows) -> Self:
         genome = self.replace()

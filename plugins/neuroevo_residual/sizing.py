@@ -11,7 +11,7 @@ from neuroevo_residual.components import principal_components
 MAX_CODE = 128
 
 
-def suggest_settings(rows: Rows, variance: float, images: bool) -> dict[str, Any]:
+def suggest_settings(rows: Rows, variance: float) -> dict[str, Any]:
     count, features = rows.x.shape
     shares = principal_components(rows.x, min(features, MAX_CODE))[1]
     needed = int(np.searchsorted(np.cumsum(shares), variance)) + 1
@@ -30,7 +30,7 @@ def suggest_settings(rows: Rows, variance: float, images: bool) -> dict[str, Any
             "epochs": round(steps * min(batch_size, count) / count, 4),
         },
     }
-    if images:
+    if rows.image_shape:
         settings["genome"]["output_activation"] = "sigmoid"
         settings["task"] = {"loss_function": "cross_entropy"}
     return settings
