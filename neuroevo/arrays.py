@@ -28,9 +28,13 @@ def read_arrays(path: Path, label: str | None = None) -> tuple[Array, Array | No
     if len(matrices) != 1:
         raise DataError(f"{path} holds {', '.join(arrays)}. Save the rows under the name 'x'.")
     rows = arrays.pop(matrices[0])
+    if not arrays:
+        return rows, None
     if label is not None and label not in arrays:
         raise DataError(f"{path} has no array '{label}'. {suggest(label, arrays)}")
-    label = label or next((name for name in arrays if name.lower() in LABEL_NAMES), None)
+    label = label or next(
+        (name for name in arrays if name.lower().partition("_")[0] in LABEL_NAMES), None
+    )
     if label is not None and arrays[label].size != len(rows):
         raise DataError(
             f"{path} has {len(rows)} rows, but '{label}' has {arrays[label].size} values."

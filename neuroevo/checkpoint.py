@@ -24,10 +24,12 @@ GROUPS = ("population", "best_population", "front")
 @dataclass
 class Checkpoint:
     data_fingerprint: str
-    recipe_fingerprint: str
+    recipe_fingerprints: list[str]
+    """Of the settings of the whole run, and then of each stage."""
     seconds: float = 0.0
     history_bytes: int = 0
     """How much of `history.jsonl` this accounts for."""
+    finished_history_bytes: int = 0
     front: list[dict[str, Any]] = field(default_factory=list)
     finished: list[tuple[StageSummary, Genes]] = field(default_factory=list)
     """Each finished stage, with its winner's genes."""

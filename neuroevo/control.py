@@ -38,7 +38,9 @@ class Trial:
             return stage
         shape = Round.of(stage, stage.data_schedule, self.data.training_rows)
         steps = rows / (shape.batch_size * stage.strategy.trainees)
-        generations = max(1, round(steps / shape.steps))
+        # A generation for each shard at least, so that a member that takes turns sees every row.
+        turns = shape.shards if stage.data_schedule == "mini-batch" else 1
+        generations = max(1, round(steps / shape.steps), min(turns, round(steps)))
         epochs = steps / generations * shape.batch_size / shape.shard_rows
         return stage.replace(generations=generations, trainer=stage.trainer.replace(epochs=epochs))
 

@@ -18,7 +18,6 @@ from neuroevo.source import Data
 from neuroevo.stack import forward
 from neuroevo.stacking import build
 from neuroevo.tables.loading import read_table
-from neuroevo.tables.preparation import TablePreparation
 
 
 class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -73,8 +72,8 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         options = scaled_for(recipe)
         if not isinstance(X, pd.DataFrame):
             options = options.replace(numbers=[str(n + 1) for n in range(frame.shape[1])])
-        columns, values, _ = read_table(frame, options)
-        preparation = TablePreparation.fit(columns, values, options)
+        preparation, values = read_table(frame, options)
+        preparation.fit(values, options)
         rows = preparation.matrix(values, len(values))
         job = Job.of(recipe, registry, Data(rows, rows[:0], preparation))
         outlines = rehearse(job.recipe, job.data)
@@ -93,7 +92,7 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def inverse_transform(self, X: Any) -> Any:
         """Rows in their own units: a data frame if `fit` had named columns, otherwise an array.
 
-        An ignored column comes back as its constant, or as NaN.
+        An ignored column comes back as its number if it is constant, or else as NaN.
         """
         check_is_fitted(self)
         codes = check_array(X, dtype=np.float32)

@@ -65,12 +65,14 @@ class Evolution:
         if not state.population:
             self._advance(state, self.stage.strategy.found, self._coach(state))
         while state.generation < state.horizon and not self._stalled(state):
-            started = time.monotonic()
+            started, compilations = time.monotonic(), self.engine.compilations
             state.generation += 1
             self._advance(state, lambda toolbox: self._renew(state, toolbox), self._coach(state))
             self._track_best_population(state)
             if state.generation < state.horizon:
-                self._plan(state, time.monotonic() - started, deadline)
+                # A generation that compiled says nothing about the pace of the rest.
+                steady = self.engine.compilations == compilations
+                self._plan(state, time.monotonic() - started if steady else 0, deadline)
             yield self._record(state)
 
     def post_train(
@@ -121,10 +123,13 @@ class Evolution:
             random.seed(int(self._rng(state, SELECTION).integers(2**63)))
             state.population = coach.score(make(toolbox))
 
-        if all(member.diverged for member in coach.trained or state.population):
+        # A founder that was kept untrained is no sign that training works.
+        counted = [one for one in state.population if one.steps] or state.population
+        if all(member.diverged for member in counted):
             raise DivergedError(
                 f"Stage {self.number}: every member diverged in generation {state.generation}, "
-                "so there is no winner. Lower trainer.learning_rate, or scale the data."
+                "so there is no winner. Lower trainer.learning_rate: in a run folder's "
+                "recipe.toml, 'neuroevo resume' then keeps the stages before this one."
             )
         state.front.update(coach.scored)
         state.newborn = {child.id for child in breeder.children}
@@ -139,7 +144,7 @@ class Evolution:
 
     def _plan(self, state: State, pace: float, deadline: float) -> None:
         """Fit the horizon to the time left, keeping one generation for schedules to end in."""
-        affordable = max(1, (deadline - time.monotonic()) / max(pace, 1e-6))
+        affordable = max(1, (deadline - time.monotonic()) / max(pace, 1e-12))
         state.horizon = int(min(self.stage.generations, state.generation + affordable))
 
     def _stalled(self, state: State) -> bool:

@@ -15,7 +15,7 @@ from neuroevo import arrays
 from neuroevo.data import Rows
 from neuroevo.errors import DataError
 from neuroevo.member import Array
-from neuroevo.preparation import BLOCK_CELLS, Block, Preparation, RawData
+from neuroevo.preparation import BLOCK_CELLS, MAX_FEATURES, MIN_ROWS, Block, Preparation, RawData
 from neuroevo.source import TEST_SHARE, Data, DataOptions
 
 SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -60,9 +60,11 @@ class ImagePreparation(Preparation):
     def scale(self, pixels: Array) -> Array:
         """Flatten images of whole numbers in 0..255, or of floats in 0..1, to floats in 0..1."""
         values = math.prod(self.shape)
-        if math.prod(pixels.shape[1:]) != values or pixels.dtype.kind not in "biuf":
+        fits = pixels.shape[1:] == (values,) or (*pixels.shape[1:], 1)[:3] == self.shape
+        if not fits or pixels.ndim > 4 or pixels.dtype.kind not in "biuf":
             raise DataError(
-                f"Expected rows of {values} numbers; got {pixels.dtype} {pixels.shape}."
+                f"Expected images of {self.shape} or rows of {values} numbers; "
+                f" got {pixels.dtype} {pixels.shape}."
             )
         x = np.divide(pixels, 255 if pixels.dtype.kind in "iu" else 1, dtype=np.float32)
         if not 0 <= x.min() <= x.max() <= 1:
@@ -79,6 +81,10 @@ class ImagePreparation(Preparation):
         height, width, channels = self.shape
         with _opened(path) as file:
             image = ImageOps.exif_transpose(file)
+            if image.mode == "F":
+                raise DataError(
+                    f"{path} holds floats. Save it with 8 or 16 bits, or use a NumPy file."
+                )
             if image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
                 image = Image.fromarray((np.asarray(image) // 257).astype(np.uint8))
             white = Image.new("RGBA", image.size, "white")
@@ -115,8 +121,14 @@ def load_images(options: DataOptions, rng: Generator) -> Data:
                 f"{path} has the shape {pixels.shape}, not (images, height, width[, 3])."
             )
         height, width, channels = (*pixels.shape, 1)[1:4]
+        if height * width * channels > MAX_FEATURES:
+            raise DataError(f"{path} has images past the limit of {MAX_FEATURES:,} values.")
+        if options.label and labels is None:
+            raise DataError(f"{path} holds no labels. Leave out --label.")
         preparation = ImagePreparation(shape=(height, width, channels))
         x, names = preparation.scale(pixels), np.zeros(len(pixels)) if labels is None else labels
+    if len(x) < MIN_ROWS:
+        raise DataError(f"{path} has {len(x)} images; a run needs {MIN_ROWS}.")
     classes, numbers = np.unique(names, return_inverse=True)
     if len(classes) > 1:
         preparation.classes = list(map(str, classes))

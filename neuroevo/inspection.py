@@ -28,9 +28,9 @@ def inspect(data: RawData, **options: Any) -> dict[str, Any]:
                 "columns": _described(getattr(loaded.preparation, "columns", [])),
             }
     with naming(path):
-        columns, values, title_lines = read_table(path or data, reading)
-    notes = [f"Title lines skipped: {title_lines}"] if title_lines else []
-    return {"rows": len(values), "notes": notes, "columns": _described(columns)}
+        table, values = read_table(data if path is None else path, reading)
+    notes = [f"Title lines skipped: {table.title_lines}"] if table.title_lines else []
+    return {"rows": len(values), "notes": notes, "columns": _described(table.columns)}
 
 
 def _described(columns: list[Any]) -> list[dict[str, Any]]:

@@ -41,6 +41,8 @@ class Journal:
             )
         with writing(path):
             path.touch()
+        self.mark()  # first, so that no checkpoint ever counts on lines that are gone
+        with writing(path):
             os.truncate(path, self.checkpoint.history_bytes)
 
     def record(self, generation: Generation) -> None:

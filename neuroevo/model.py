@@ -79,7 +79,10 @@ class Model:
         import pandas as pd
 
         blocks = self.blocks(data, **reading)
-        return pd.concat([block.beside(self.scores(block)) for block in blocks], ignore_index=True)
+        scores = pd.concat(
+            [block.beside(self.scores(block)) for block in blocks], ignore_index=True
+        )
+        return scores.set_axis(data.index) if isinstance(data, pd.DataFrame) else scores
 
     def copy_to(self, folder: str | Path) -> "Model":
         """Copy the three files into a new or empty folder."""

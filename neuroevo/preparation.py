@@ -17,6 +17,7 @@ RawData: TypeAlias = Any
 """A path, a data frame or an array."""
 
 BLOCK_CELLS = 1_000_000
+MIN_ROWS = 10
 MAX_FEATURES = 50_000
 
 

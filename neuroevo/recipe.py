@@ -62,7 +62,7 @@ class Stage(Options):
     )
     generations: int = option(10, "The most generations to run.", ge=1)
     patience: int = option(0, "Stop after this many without a better mean; 0 never does.", ge=0)
-    variation: bool = option(True, "If false, children are copies of their mothers.")
+    variation: bool = option(True, "If false, children are copies of their parents.")
     data_schedule: DataSchedule = option("full", "Which rows a member trains on.")
     shards: int = option(0, "Parts that a schedule cuts the rows into; 0 is one a trainee.", ge=0)
     post_training: PostTraining = option("none", "Training after the last generation.")

@@ -3,7 +3,7 @@
 import copy
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -63,6 +63,7 @@ def load_recipe(recipe: RecipeLike, overrides: Mapping[str, Any], registry: Regi
         raise RecipeError(f"The recipe has the unknown key '{key}'. {hint}")
     if isinstance(stages := table.get("stages"), list):
         merged["stages"] = [_inherit(defaults, stage) for stage in stages]
+        _refuse_idle_overrides(overrides, merged["stages"])
     try:
         return Recipe.model_validate(merged, context=registry)
     except ValidationError as error:
@@ -96,7 +97,7 @@ def parse_override(text: str) -> tuple[str, Any]:
     """Read `KEY=VALUE`, where the value is TOML or else bare text."""
     key, equals, value = text.partition("=")
     if not equals:
-        raise RecipeError(f"--set needs KEY=VALUE, such as defaults.generations=5; got '{text}'.")
+        raise RecipeError(f"--set needs KEY=VALUE, such as stages.1.width=50; got '{text}'.")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
@@ -138,11 +139,23 @@ def _inherit(defaults: Table, stage: Any) -> Any:
     return merged
 
 
+def _refuse_idle_overrides(overrides: Mapping[str, Any], stages: list[Any]) -> None:
+    for key, value in overrides.items():
+        head, *rest = key.split(".")
+        if head != "defaults" or not rest or rest[-1] in KINDS:
+            continue
+        if not any(repr(_lookup(stage, rest)) == repr(value) for stage in stages):
+            raise RecipeError(
+                f"Setting {key} changes nothing, as every stage has its own. "
+                f"Set 'stages.*.{'.'.join(rest)}' instead."
+            )
+
+
 def _explain(problem: ErrorDetails, table: Table) -> str:
     path = problem["loc"]
-    if path[:1] == ("stages",) and len(path) > 2 and not _has(table, path):
+    if path[:1] == ("stages",) and len(path) > 2 and _lookup(table, path) is None:
         inherited = ("defaults", *path[2:])
-        path = inherited if _has(table, inherited) else path
+        path = path if _lookup(table, inherited) is None else inherited
     place = ".".join(str(part + 1) if isinstance(part, int) else part for part in path)
 
     message, value = problem["msg"].removeprefix("Value error, "), problem["input"]
@@ -158,10 +171,10 @@ def _explain(problem: ErrorDetails, table: Table) -> str:
     return f"{place}: {message}" if place else message
 
 
-def _has(node: Any, path: tuple[int | str, ...]) -> bool:
+def _lookup(node: Any, path: Iterable[int | str]) -> Any:
     try:
         for part in path:
             node = node[part]
     except (LookupError, TypeError):
-        return False
-    return True
+        return None
+    return node

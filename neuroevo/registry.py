@@ -38,7 +38,8 @@ class Registry:
             except Exception as error:  # pluggy's own loader would give up on all the rest
                 self.broken[entry.name] = f"{type(error).__name__}: {error}"
         for plugin in plugins:
-            manager.register(plugin)
+            if not manager.is_registered(plugin):
+                manager.register(plugin)
         try:
             manager.check_pending()
         except pluggy.PluginValidationError as error:
@@ -59,6 +60,8 @@ class Registry:
         if name not in self.components[kind]:
             hints = [suggest(name, self.components[kind]), *self.failures()]
             raise RecipeError(f"There is no {kind} '{name}'. {' '.join(hints)}")
+        if lacking := sorted(self.components[kind][name].__abstractmethods__):
+            raise RecipeError(f"The {kind} '{name}' does not implement {', '.join(lacking)}.")
         return self.components[kind][name]
 
     def failures(self) -> list[str]:

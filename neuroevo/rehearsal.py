@@ -3,14 +3,18 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+from neuroevo.backend import map_arrays, ops
 from neuroevo.batches import Round
 from neuroevo.data import Splits
 from neuroevo.errors import RecipeError
+from neuroevo.genome import activate
+from neuroevo.member import Genes
 from neuroevo.observer import Outline
 from neuroevo.recipe import Recipe, Stage
-from neuroevo.stack import Stack
+from neuroevo.stack import Stack, forward
 from neuroevo.stacking import Site
 
 REHEARSAL_ROWS = 64
@@ -29,6 +33,9 @@ def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
 
         # The layer's own kernel gives a floor before anything of its size is made.
         _check_memory(stage, number, shapes, len(data.rows), inputs, inputs * (stage.width or 0))
+        if stack.encoder and not stage.genome.replaces_stack:
+            # Exaggerated rows show how far the codes below can range once they are trained.
+            Site(stage, number, stack, few.through(lambda x: 1000 * x))
         site = Site(stage, number, stack, few)
         genes = site.sample()
         carried = stage.trainer.begin(genes, None)
@@ -36,10 +43,28 @@ def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
         _check_memory(stage, number, shapes, len(data.rows), site.species.inputs, floats)
 
         stack = site.stack(genes)
+        _check_export(site, genes, stack)
         rows = stage.strategy.trainees * sum(shape.rows_trained * count for shape, count in rounds)
         cost = rows * (stack.parameters - site.base.parameters)
         outlines.append(Outline(stage.genome.name, sum(count for _, count in rounds), cost))
     return outlines
+
+
+def _check_export(site: Site, genes: Genes, stack: Stack) -> None:
+    """Make sure that the saved model will be the member that was scored."""
+    genome, x = site.species.genome, ops.convert_to_tensor(site.data.rows.x)
+    output = activate(
+        genome.output_activation, genome.apply(map_arrays(ops.convert_to_tensor, genes), x)
+    )
+    computed = forward(site.base.layers[len(site.base.encoder) :], ops.convert_to_numpy(output))
+    exported = stack.predict(site.raw.rows.x)
+    if computed.shape != exported.shape or not np.allclose(
+        computed, exported, rtol=0.01, atol=0.01
+    ):
+        raise RecipeError(
+            f"stages.{site.number}: the layers that the '{genome.name}' genome exports do not "
+            "compute what the genome does. This is a fault in its plugin."
+        )
 
 
 def _check_memory(

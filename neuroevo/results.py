@@ -6,7 +6,7 @@ from typing import Any
 
 from neuroevo.checkpoint import check_format
 from neuroevo.errors import NeuroevoError
-from neuroevo.journal import HISTORY
+from neuroevo.journal import CHECKPOINT, HISTORY
 from neuroevo.model import Model
 
 METRICS = "metrics.json"
@@ -42,7 +42,7 @@ class Run(Model):
     def smallest(self, max_error: float) -> Model:
         """The narrowest model on the front whose validation error is at most `max_error`."""
         for entry in self.front:
-            if entry["error"] <= max_error:
+            if min(entry["error"], float(f"{entry['error']:.6g}")) <= max_error:  # or as listed
                 return self.take(entry["name"])
         lowest = min(entry["error"] for entry in self.front)
         raise NeuroevoError(
@@ -58,7 +58,7 @@ def load(run: str | Path) -> Run:
     """Open a finished run. This needs none of the plugins that made it."""
     folder = Path(run).expanduser()
     if not is_finished(folder):
-        remedy = " 'neuroevo resume' will finish it." if (folder / "recipe.toml").exists() else ""
+        remedy = " 'neuroevo resume' will finish it." if (folder / CHECKPOINT).exists() else ""
         raise NeuroevoError(f"{folder} is not a finished run: it has no {METRICS}.{remedy}")
     try:
         metrics = json.loads((folder / METRICS).read_bytes())

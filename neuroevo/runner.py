@@ -16,7 +16,7 @@ from neuroevo.checkpoint import Checkpoint, read_checkpoint
 from neuroevo.errors import DataError, NeuroevoError
 from neuroevo.job import Job, prepare
 from neuroevo.journal import CHECKPOINT, Journal
-from neuroevo.recipe_file import RecipeLike, read_table, recipe_name
+from neuroevo.recipe_file import RecipeLike, Table, read_table, recipe_name
 from neuroevo.rehearsal import rehearse
 from neuroevo.results import Run, is_finished, load
 from neuroevo.session import Session
@@ -78,33 +78,50 @@ def begin(
     folder = (wanted or run_folder.new_folder(name)).absolute()
     with _locked(folder) as lock:
         run_folder.vacant(folder)  # another run may have come and gone while the data loaded
-        files.write_text(folder / RECIPE, tomli_w.dumps(job.recipe.model_dump(exclude_none=True)))
-        checkpoint = Checkpoint(job.fingerprint(), _recipe_fingerprint(folder))
+        table = job.recipe.model_dump(exclude_none=True)
+        files.write_text(folder / RECIPE, tomli_w.dumps(table))
+        checkpoint = Checkpoint(job.fingerprint(), _fingerprints(table))
         return Session(job, name, outlines, Journal(folder, checkpoint, started), lock)
 
 
 def reopen(folder: Path, data: str | Path | None, plugins: Iterable[object] = ()) -> Session:
     started, folder = monotonic(), folder.absolute()
-    if not (folder / RECIPE).is_file():
-        raise NeuroevoError(f"{folder} is not a run folder: it has no {RECIPE}.")
+    marks = [(folder / name).exists() for name in (RECIPE, CHECKPOINT, run_folder.LOCK)]
+    if not (marks[0] and any(marks[1:])):
+        raise NeuroevoError(f"{folder} is not the folder of a run.")
     with _locked(folder) as lock:
         saved = read_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
         resolved, registry = prepare(folder / RECIPE, plugins=plugins, data=data)
-        if saved and saved.recipe_fingerprint != _recipe_fingerprint(folder):
-            raise NeuroevoError(
-                f"{folder / RECIPE} has changed since the run began. Undo that, or run it anew."
-            )
+        table = read_table(folder / RECIPE)
+        if saved:
+            _adopt_edits(saved, _fingerprints(table), folder)
         try:
             job = Job.load(resolved, registry)
-            fresh = Checkpoint(job.fingerprint(), _recipe_fingerprint(folder))
+            fresh = Checkpoint(job.fingerprint(), _fingerprints(table))
             if saved and saved.data_fingerprint != fresh.data_fingerprint:
                 raise DataError(f"{job.recipe.data.source} has changed since the run began.")
         except DataError as error:
             raise DataError(
                 f"{error}\nIf the run's data is elsewhere, pass --data PATH."
             ) from error
-        journal = Journal(folder, saved or fresh, started)
-        return Session(job, folder.name, rehearse(job.recipe, job.data), journal, lock)
+        outlines = rehearse(job.recipe, job.data)
+        if data is not None:
+            table["data"]["source"] = job.recipe.data.source
+            files.write_text(folder / RECIPE, tomli_w.dumps(table))
+        return Session(job, folder.name, outlines, Journal(folder, saved or fresh, started), lock)
+
+
+def _adopt_edits(checkpoint: Checkpoint, fingerprints: list[str], folder: Path) -> None:
+    """Accept changes to unfinished stages; a change to the one under way restarts it."""
+    settled, old = 1 + len(checkpoint.finished), checkpoint.recipe_fingerprints
+    if fingerprints[:settled] != old[:settled]:
+        raise NeuroevoError(
+            f"{folder / RECIPE} has changed since the run began. Only its time and its unfinished "
+            "stages may change: undo the rest, or run it anew."
+        )
+    if fingerprints[: settled + 1] != old[: settled + 1]:
+        checkpoint.state, checkpoint.history_bytes = None, checkpoint.finished_history_bytes
+    checkpoint.recipe_fingerprints = fingerprints
 
 
 @contextmanager
@@ -118,9 +135,9 @@ def _locked(folder: Path) -> Iterator[BaseFileLock]:
         raise
 
 
-def _recipe_fingerprint(folder: Path) -> str:
-    """Of the saved recipe's values, so that line ends and comments do not count."""
-    table = read_table(folder / RECIPE)
-    table.get("data", {}).pop("source", None)  # the data has its own fingerprint
-    table.pop("time", None)  # a budget may be changed between sittings
-    return hashlib.sha256(json.dumps(table, sort_keys=True).encode()).hexdigest()
+def _fingerprints(table: Table) -> list[str]:
+    """Of a saved recipe's values, so that line ends and comments do not count."""
+    whole = {key: value for key, value in table.items() if key not in ("stages", "time")}
+    whole["data"] = whole.get("data", {}) | {"source": ""}  # the data has its own fingerprint
+    texts = (json.dumps(part, sort_keys=True) for part in [whole, *table["stages"]])
+    return [hashlib.sha256(text.encode()).hexdigest() for text in texts]

@@ -10,6 +10,7 @@ from filelock import BaseFileLock
 from neuroevo import files
 from neuroevo.backend import device
 from neuroevo.checkpoint import FORMAT
+from neuroevo.errors import DivergedError
 from neuroevo.evolution import State
 from neuroevo.job import Job
 from neuroevo.journal import Journal
@@ -41,12 +42,14 @@ class Session:
     def finish(self, quiet: bool = False, report: bool = True) -> Run:
         try:
             self.journal.rewind()
-            self.journal.mark()
             left = (self.job.recipe.time or math.inf) - self.journal.seconds
             with self.job.watched(self.title, self.outlines, self.folder, quiet, left) as notify:
                 stack = self._build(notify)
                 self.journal.flush()
                 return self._conclude(stack, report)
+        except DivergedError:
+            self.journal.flush()
+            raise
         except KeyboardInterrupt as interrupt:
             self.journal.flush()
             interrupt.add_note(f"To continue: neuroevo.resume({str(self.folder)!r})")
@@ -73,6 +76,7 @@ class Session:
             )
             self._save_front(site, outcome)
             checkpoint.finished.append((outcome.summary, outcome.winner.genes))
+            checkpoint.finished_history_bytes = checkpoint.history_bytes
             checkpoint.state, stack = None, outcome.stack
             self.journal.mark()
             notify(outcome.summary)

@@ -46,6 +46,7 @@ class DataOptions(Options):
     missing: Texts = option([], "More spellings of a missing value.")
     separator: Literal[",", ";", "|", ":", "tab", "space"] | None = option(None, "Between cells.")
     decimal: Literal[".", ","] | None = option(None, "The decimal mark.")
+    encoding: str | None = option(None, "Of a text file, if not UTF-8, UTF-16 or Windows-1252.")
     header: bool | None = option(None, "Whether the table's first row names its columns.")
     scaling: Literal["standard", "range"] | None = option(
         None, "Of a table's numbers: to mean 0 and deviation 1, or to 0..1 as a sigmoid needs."

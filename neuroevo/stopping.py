@@ -51,7 +51,7 @@ def finish_stoppably(open_session: Callable[[], Session], quiet: bool) -> Run:
 
     def on_stop() -> str:
         if not sessions:
-            return "No training had begun."
+            return "Nothing was changed."
         with contextlib.suppress(NeuroevoError):  # the checkpoint before it still stands
             sessions[0].journal.flush()
         return f"To continue: neuroevo resume {shlex.quote(str(sessions[0].folder))}"

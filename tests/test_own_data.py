@@ -98,6 +98,31 @@ def test_columns_match_by_name_in_any_order_and_spelling(trained):
         trained.encode(new.drop(columns=["load", "site"]))
 
 
+def test_new_rows_are_spelt_as_the_training_file_was_or_are_refused():
+    rows = "".join(f"{n + 1}.{n:03};{n},5 kg;{n % 3}\n" for n in range(30))
+    Path("train.csv").write_text("a;b;2020\n" + rows)
+    result = run(recipe(trainer="none"), "train.csv", overrides={"data.header": True})
+
+    def read(row):
+        Path("new.csv").write_text(f"a;b;2020\n{row}")
+        return result.preparation.restore(result.prepare("new.csv")).iloc[0].tolist()
+
+    assert read("1.234;2,5 kg;1") == pytest.approx([1234, 2.5, 1], rel=1e-4)
+    assert read("900;5,125;1") == pytest.approx([900, 5.125, 1], rel=1e-4)
+    for row, message in [("1.234;5;1", "decimal mark"), ("1;5 lb;1", "5 lb"), ("1O;5;1", "1O")]:
+        with pytest.raises(neuroevo.DataError, match=message):
+            read(row)
+
+
+def test_a_label_is_never_matched_to_a_feature_by_place(trained):
+    with pytest.raises(neuroevo.DataError, match="5 columns without names"):
+        trained.encode(plant(5).drop(columns="unit").to_numpy())
+
+
+def test_scores_keep_a_data_frames_index(trained):
+    assert list(trained.score(plant(9)[3::2]).index) == [3, 5, 7]
+
+
 def test_odd_rows_score_highest_and_name_their_column(trained):
     new = plant(30, seed=1)
     new.loc[3, "site"], new.loc[7, "speed"] = "Atlantis", 1e300

@@ -52,6 +52,20 @@ def test_duplicate_names_and_misspelt_hooks_are_errors(plugin, message):
         neuroevo.run(recipe(), plugins=[plugin])
 
 
+def test_a_faulty_genome_is_refused_before_training(images):
+    class Askew(Shrink):
+        def export(self, genes):
+            return neuroevo.dense(2 * genes["w"]), neuroevo.dense(genes["w"].T)
+
+    plugins = [offering("genomes", askew=Askew, bare=neuroevo.AutoencoderGenome)]
+    for name, message in [
+        ("askew", "do not compute what"),
+        ("bare", "not implement create, decode"),
+    ]:
+        with pytest.raises(neuroevo.RecipeError, match=message):
+            run(recipe(genome=name), images, plugins=plugins)
+
+
 def test_a_listed_observer_hears_every_event(images):
     heard = []
 

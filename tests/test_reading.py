@@ -80,6 +80,27 @@ def test_other_habits(text):
     assert read(text)["columns"] == read(CLEAN)["columns"]
 
 
+@given(
+    name=st.text("abc °µ£€éñßÄøç²", min_size=1, max_size=8).map(lambda text: f"x{text}x"),
+    encoding=st.sampled_from(["utf-8", "utf-16", "cp1252"]),
+    rows=st.integers(1, 30),
+)
+def test_western_names_survive_every_encoding(name, encoding, rows):
+    assert list(roles(read(f"{name},b\n" + "1.5,2\n" * rows, encoding))) == [name, "b"]
+
+
+def test_another_encoding_can_be_named():
+    Path("table.csv").write_bytes("体重,b\n1,2\n3,5".encode("cp932"))
+    assert list(roles(neuroevo.inspect("table.csv", encoding="cp932"))) == ["体重", "b"]
+
+
+def test_parquet_columns_that_are_neither_numbers_nor_text():
+    odd = {"list": [[n] for n in range(40)], "bytes": [bytes([255, n]) for n in range(40)]}
+    TABLE.assign(**odd, wait=pd.to_timedelta(TABLE["load"], "s")).to_parquet("odd.parquet")
+    columns = neuroevo.inspect("odd.parquet")["columns"][-3:]
+    assert [column["role"] for column in columns] == ["ignored", "ignored", "number"]
+
+
 def test_parquet_numpy_and_data_frames_read_alike():
     TABLE.to_parquet("table.parquet")
     assert neuroevo.inspect("table.parquet") == neuroevo.inspect(TABLE) == read(CLEAN)
@@ -99,6 +120,14 @@ def test_parquet_numpy_and_data_frames_read_alike():
         ("1.5,,,\n2.5,7,3,1\n3.5,1,2,9\n4,1,5,2", ["column1", "column2", "column3", "column4"], 4),
         ("0,1,2\n2.5,7,1\n3.5,1,4", ["0", "1", "2"], 2),
         ("town,2019,2020,2021\nA,3,9,4\nB,1,8,2", ["town", "2019", "2020", "2021"], 2),
+        ("400.5,401\n3,9\n1,8\n2,2", ["400.5", "401"], 3),
+        ("0,1\n0.5,1.5\n0.1,0.2", ["0", "1"], 2),
+        ("1,2,3\n4,1,9\n2,5,2", ["column1", "column2", "column3"], 3),
+        ("6.5%,$6.42\n7.1%,$2.10", ["column1", "column2"], 2),
+        ("x,,,4.5\ny,1,2,3\nx,4,1,7\ny,2,2,2", ["column1", "column2", "column3", "column4"], 4),
+        ("id,a,b\n#1,2.5,3,\n#2,1,7,\n#N/A,,,", ["id", "a", "b"], 3),
+        ("# by Ada, lab 2, March\na,b,c\n1,5,2\n3,1,9", ["a", "b", "c"], 2),
+        ("Operator,Ada\nRate,100\na,b,c\n1,5,2\n3,1,9\n4,4,4", ["a", "b", "c"], 3),
         ("a,b\n1,2.5,3\n2,3.5,9", ["column1", "a", "b"], 2),
         ("a,A,a\n1,2,3\n5,3,9", ["a", "A (2)", "a (3)"], 2),
         ("x,s,n\nx,s,y\nb,s,n\nx,f,y", ["column1", "column2", "column3"], 4),
@@ -119,6 +148,9 @@ def test_headers(text, names, rows):
         (["1 234,5", "5,5"], 620, 0),
         (["1,234", "2"], 618, 0),  # the other columns show that the decimal mark is a point
         (["$1,234.50", "($4.50)"], 615, 0),
+        (["20 m3/h", "30 m3/h"], 25, 0),
+        (["27 m²", "29 m²"], 28, 0),
+        (["CHF 3.50", "CHF 4.50"], 4, 0),
         (["10%", "30%"], 20, 0),
         (["1.5 kg", "2.5 kg"], 2, 0),
         (["\N{MINUS SIGN}3", "1E+1", " 2 ", "-.5"], 2.125, 0),
@@ -139,7 +171,11 @@ def test_spellings_of_numbers(cells, mean, missing):
         ("when", ["2024-01-02 10:00", "2024-01-03 11:00"], "dates or times"),
         ("when", ["2 Jan 2024", "13/1/2024"], "dates or times"),
         ("timestamp", range(1_700_000_000, 1_700_000_400, 10), "dates or times"),
-        ("k", ["7", "7.0", ""], "constant"),
+        ("k", ["7", "7.0"], "constant"),
+        ("k", ["x", ""], "constant where present"),
+        ("date", [20240301, 20240302], "dates or times"),
+        ("grade", ["1A", "2A", "3A"], "category"),
+        ("zone", ["Lot 1", "Lot 2"], "category"),
         ("k", ["Yes", " yes"], "constant"),
         ("k", [""], "empty"),
         ("class", ["1st", "2nd", "3rd"], "category"),
@@ -156,7 +192,7 @@ def test_roles(name, cells, role):
     [
         (CLEAN.replace(LINES[4], LINES[4] + ",9"), "Line 6 has 7 cells"),
         (CLEAN.replace(LINES[4], "U,1"), "Line 6 has 2 cells"),
-        (CLEAN.replace(LINES[4], '"' + LINES[4]), "Line 6 has a stray or unclosed quote"),
+        (CLEAN.replace(LINES[4], '"' + LINES[4]), "Line 6 cannot be read"),
         (
             CLEAN.replace(LINES[4], "U,broken,1,1,a,b"),
             "'load' holds numbers, but line 6 has 'broken'",
@@ -164,6 +200,9 @@ def test_roles(name, cells, role):
         (CLEAN.replace(LINES[4], "U,inf,1,1,a,b"), "line 6 has 'inf'"),
         (CLEAN.replace(HEADER, f"{HEADER}\nid,kW,K,rpm,,"), "line 2 has 'kW'"),
         (CLEAN + "Total,9,9,9,,\n", "Line 42 looks like a row of totals"),
+        (CLEAN + ",Total,9,9,,\nMean,1,1,1,,\n", "Line 42 looks like a row of totals"),
+        ("x,4.5\n" + "y,1,2,3,4\nz,5,6,7,9\n" * 2, "Line 1 has 2 cells"),
+        ("id_in,b\n1.5,1\nerr,2\n2.5,7", "line 3 has 'err'"),
         ("a;b\n1,234;1\n5,678;2", "'1,234' could have a decimal mark"),
         ("1,oops,3.5\n4,5,6\n7,8,1", "Line 1 could be a header"),
         (HEADER, "no rows"),
@@ -184,6 +223,7 @@ def test_the_remedies_work():
     assert with_column(cells, categories="extra")["role"] == "category"
     assert with_column(cells, ignore="[site,extra]")["role"] == "ignored"
     assert with_column(["-999", "1", "3", "2"], missing=-999)["mean"] == 2
+    assert with_column(["-999.0", "NA", "1", "3"], missing=-999)["mean"] == 2
     assert with_column(list(range(40)), numbers="extra")["role"] == "number"
     assert read("a;b\n1,250;1\n5,750;2", decimal=",")["columns"][0]["mean"] == 3.5
     assert read("1,oops,3.5\n4,5,6\n7,8,1", header=True)["rows"] == 2

@@ -62,7 +62,9 @@ def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, ima
         ("seed=-1", "seed: should be greater than or equal to 0"),
         ("seed", "--set needs KEY=VALUE"),
         ("stages.4.genome.output_activation=linear", "stages.4: cross_entropy needs"),
-        ("stages.3.genome.activation=linear", "stages.4: its input runs from -"),
+        ("stages.3.genome.activation=linear", "stages.4: its input can leave"),
+        ("stages.3.genome.activation=relu", "stages.4: its input can leave"),
+        ("defaults.genome.name=fine-tune", "defaults.genome.zeros: unknown key"),
     ],
 )
 def test_a_mistake_is_named_once_and_nothing_is_written(setting, message, images, tmp_path):
@@ -70,6 +72,11 @@ def test_a_mistake_is_named_once_and_nothing_is_written(setting, message, images
         neuroevo.run("quickstart", data=images, overrides=dict([parse_override(setting)]))
     assert str(raised.value).count(message) == 1, raised.value
     assert not list(tmp_path.iterdir())
+
+
+def test_an_override_that_no_stage_would_inherit_is_refused():
+    with pytest.raises(neuroevo.RecipeError, match=r"Set 'stages\.\*\.generations' instead"):
+        resolve("evoae_iris", **{"defaults.generations": 2})
 
 
 def test_broken_toml_names_the_file_and_line(tmp_path):

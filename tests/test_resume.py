@@ -115,6 +115,33 @@ def test_resuming_a_finished_run_says_so_and_changes_nothing(images):
     assert resume(folder).metrics and contents(folder) == before
 
 
+def test_a_diverged_stage_can_be_corrected_without_losing_those_before_it(images):
+    def table(rate):
+        linear = {"name": "tied", "activation": "linear", "output_activation": "linear"}
+        trainer = {"optimizer": "sgd", "learning_rate": rate, "warmup": 1.0}
+        return recipe({"width": 6}, {"width": 3, "genome": linear, "trainer": trainer})
+
+    with pytest.raises(neuroevo.DivergedError, match="Stage 2"):
+        neuroevo.run(table(7777.0), data=images, out="run", quiet=True)
+    edit(Path("run/recipe.toml"), "7777.0", "0.01")
+    np.testing.assert_equal(outcome(resume("run")), outcome(run(table(0.01), images)))
+
+
+def test_an_edited_stage_starts_again_and_moved_data_is_remembered(tmp_path):
+    folder = stopped(recipe(), write_idx_folder(tmp_path / "data"))
+    edit(folder / "recipe.toml", "generations = 4", "generations = 3")
+    with pytest.raises(KeyboardInterrupt):
+        resume(folder, data=Path("data").rename("moved"), plugins=[on_event(1, interrupt)])
+    np.testing.assert_equal(outcome(resume(folder)), outcome(run(recipe(generations=3), "moved")))
+
+
+def test_a_folder_that_merely_has_a_recipe_is_left_alone(tmp_path):
+    shutil.copy(REPOSITORY / "recipes/evoae_iris.toml", "recipe.toml")
+    with pytest.raises(neuroevo.NeuroevoError, match="not the folder of a run"):
+        resume(tmp_path)
+    assert len(list(tmp_path.iterdir())) == 1
+
+
 def damage(path):
     content = bytearray(path.read_bytes())
     content[len(content) // 2 : len(content) // 2 + 400] = bytes(400)

@@ -1,5 +1,8 @@
 """The compiled path computes what plain arithmetic, and Keras's own optimisers, compute."""
 
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -201,3 +204,17 @@ def test_scoring_counts_each_row_once_across_blocks():
     runner = Engine(Objective(Tied(), Reconstruction()), GradientDescent(), Splits(Rows(x), 9), 1)
     true = np.square(exported(Tied(), member.genes).predict(x[9:]) - x[9:]).sum(axis=1).mean()
     assert runner.score([member]) == pytest.approx([true], rel=1e-5)
+
+
+def score_with_new_engine(member):
+    return engine(EvoAE(), GradientDescent()).score([member]), member
+
+
+def test_a_member_scores_the_same_in_a_spawned_worker_and_in_any_order():
+    runner = engine(EvoAE(), GradientDescent())
+    members = runner.train([founder(EvoAE(), width) for width in (3, 40)], [BATCHES] * 2, CLOCK)
+    scores = runner.score(members)
+    assert runner.score(members[::-1]) == scores[::-1]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        there, returned = pool.submit(score_with_new_engine, members[0]).result()
+    assert there == runner.score([returned]) == scores[:1]

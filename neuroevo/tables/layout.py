@@ -1,16 +1,17 @@
 """Where the table in a text file starts, and what separates its cells."""
 
 import csv
-import itertools
-import re
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import pandas as pd
+
 from neuroevo.errors import DataError
 from neuroevo.source import DataOptions
-from neuroevo.tables.cells import is_number, is_word
+from neuroevo.tables.cells import is_number, is_word, name_key
 
 Record: TypeAlias = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
@@ -43,16 +44,21 @@ def records(
                 yield line, cells
             line = first_line + reader.line_num
     except csv.Error as error:
-        raise DataError(f"Line {line} has a stray or unclosed quote ({error}).") from error
+        raise DataError(
+            f"Line {line} cannot be read ({error}). Look for a stray or unclosed quote."
+        ) from error
 
 
 def is_comment(cells: list[str], width: int) -> bool:
-    """A full row is data even if it starts with `#`, as an identifier may."""
-    return cells[0].startswith("#") and (len(cells) != width or _filled(cells) == 1)
+    """A row is not a comment just for its `#`, with which identifiers and colours start too."""
+    first = cells[0]
+    if not first.startswith("#") or not is_word(first):
+        return False
+    return _filled(cells) == 1 or (first.startswith("# ") and len(cells) != width)
 
 
-def find_layout(lines: list[str], options: DataOptions) -> Layout:
-    """Work from the file's first lines."""
+def find_layout(lines: list[str], options: DataOptions, expected: Collection[str] = ()) -> Layout:
+    """Work from the file's first lines, and from any names that a run expects."""
     separator = options.separator or _find_separator(lines)
     found = list(records(lines, separator, strict=False))
     if not found:
@@ -60,20 +66,30 @@ def find_layout(lines: list[str], options: DataOptions) -> Layout:
     width = _usual_width([cells for _, cells in found])
     found = [record for record in found if not is_comment(record[1], width)] or found
     rows = [cells for _, cells in found]
-    start = _find_start(rows, width)
-    body = [cells for cells in rows[start + 1 :] if len(cells) >= width]
 
-    if _is_header(found[start], body) if options.header is None else options.header:
+    keys = set(map(name_key, expected))
+    matching = (
+        n for n, cells in enumerate(rows) if 2 * len(keys & set(map(name_key, cells))) > len(keys)
+    )
+    known = next(matching, None)
+    start = _find_start(rows, width) if known is None else known
+    body = [cells for cells in rows[start + 1 :] if len(cells) >= width]
+    if options.header is None:
+        named = known is not None or _is_header(found[start], body)
+    else:
+        named = options.header
+
+    if named:
         header = [name.strip().removeprefix("# ") for name in rows[start]]
-        if len(header) == width - 1 and any(cells[width - 1].strip() for cells in body):
+        if len(header) == width - 1 > 1 and any(cells[width - 1].strip() for cells in body):
             header = ["", *header]  # R leaves the column of row names out of the header
         while not header[-1] and not any(_filled(cells[len(header) - 1 :]) for cells in body):
             header.pop()
         below = found[start][0] + 1 + "".join(rows[start]).count("\n")
         return Layout(separator, header, len(header), below, start)
 
-    while start and len(rows[start - 1]) == width and not any(map(is_word, rows[start - 1])):
-        start -= 1  # a row with many empty cells is no title
+    # Without a header, no line that has a number in it is passed over as a title.
+    start = next((n for n in range(start) if any(map(is_number, rows[n]))), start)
     while not any(_filled(cells[width - 1 :]) for cells in rows[start:]):
         width -= 1
     return Layout(separator, None, width, found[start][0], start)
@@ -107,34 +123,42 @@ def _filled(cells: list[str]) -> int:
 
 
 def _find_start(rows: list[list[str]], width: int) -> int:
-    """The first row that spans the table, unless a fuller row of names follows it."""
+    """The first row that is about as full as the table's, or a fuller row of names below it."""
     usual = sorted(map(_filled, rows))[len(rows) // 2]
-    spanning = (
+    spanning = [
         n for n, cells in enumerate(rows) if len(cells) >= width - 1 and 2 * _filled(cells) > usual
-    )
-    start = next(spanning, 0)
-    for number, cells in enumerate(rows[start + 1 :], start + 1):
-        if _filled(rows[start]) >= usual or any(map(is_number, cells)):
-            break
-        if _filled(cells) > _filled(rows[start]):
+    ]
+    start, *later = spanning or [0]
+    for number in later:
+        cells, is_note = rows[number], rows[start][0].startswith("#")
+        if any(map(is_number, cells)):
+            if _filled(cells) >= usual:
+                break
+        elif (
+            _filled(cells) + is_note > _filled(rows[start])
+            and _filled(rows[start]) < usual + is_note
+        ):
             start = number
     return start
 
 
 def _is_header(record: Record, body: list[list[str]]) -> bool:
     line, cells = record
-    columns = list(zip(cells, *body[:100], strict=False))
-    numbers = [cell for cell in cells if is_number(cell)]
+    columns = [(first, rest) for first, *rest in zip(cells, *body[:100], strict=False)]
+    numbers = [cell.strip() for cell in cells if is_number(cell)]
     if not numbers:
-        recurring = sum(bool(first) and first in rest for first, *rest in columns)
-        return 2 * recurring < len(cells)
-    over_numbers = [
-        first for first, *rest in columns if sum(map(is_number, rest)) > sum(map(is_word, rest))
-    ]
-    words = sum(map(is_word, over_numbers))
-    if words >= len(numbers) or (_counts_up(cells) and not any(map(_counts_up, body[:3]))):
+        return 2 * sum(bool(first) and first in rest for first, rest in columns) < len(cells)
+
+    numeric = [one for one in columns if sum(map(is_number, one[1])) > sum(map(is_word, one[1]))]
+    words = sum(is_word(first) for first, _ in numeric)
+    # Years, wavelengths and pandas's 0, 1, 2 are names that look like numbers.
+    strangers = sum(_is_far_from(first, rest) for first, rest in numeric)
+    counting = numbers == [str(n) for n in range(len(numbers))] and len(numbers) >= len(cells) - 1
+    if body and counting and len(numbers) > 2 - any("." in cell for cell in body[0]):
         return True
-    if words:
+    if words >= len(numbers) or strangers == len(numbers) > 1:
+        return True
+    if words or 2 * strangers > len(numbers) > 1:
         raise DataError(
             f"Line {line} could be a header or a row of data. "
             "Pass --set data.header=true or --set data.header=false."
@@ -142,8 +166,13 @@ def _is_header(record: Record, body: list[list[str]]) -> bool:
     return False
 
 
-def _counts_up(cells: list[str]) -> bool:
-    """Whether the numbers step evenly, as years, wavelengths and pandas's default names do."""
-    whole = [int(cell) for cell in cells if re.fullmatch(r"\d{1,9}", cell)]
-    steps = {later - earlier for earlier, later in itertools.pairwise(whole)}
-    return len(whole) == sum(map(is_number, cells)) > 2 and len(steps) == 1 and min(steps) > 0
+def _is_far_from(cell: str, others: list[str]) -> bool:
+    first, *rest = pd.to_numeric(
+        [one.replace(",", ".") for one in [cell, *others]], errors="coerce"
+    )
+    values = sorted(value for value in rest if math.isfinite(value))
+    if len(values) < 2:
+        return False
+    # Few values say little about their range, so they get a wider margin.
+    margin = (values[-1] - values[0] or abs(values[0]) or 1) * (1 + 100 / len(values) ** 2)
+    return bool(first < values[0] - margin or first > values[-1] + margin)

@@ -10,31 +10,36 @@ from numpy.random import Generator
 from neuroevo.data import Rows
 from neuroevo.errors import DataError, naming
 from neuroevo.member import Array
-from neuroevo.preparation import RawData
+from neuroevo.preparation import MIN_ROWS, RawData
 from neuroevo.source import TEST_SHARE, Data, DataOptions
+from neuroevo.tables.cells import CellReader
 from neuroevo.tables.preparation import TablePreparation
 from neuroevo.tables.reading import open_table
 from neuroevo.tables.roles import MAX_CATEGORIES, Column, assign_roles
 
-MIN_ROWS = 10
 
-
-def read_table(data: RawData, options: DataOptions) -> tuple[list[Column], pd.DataFrame, int]:
-    """The columns, their values, and the number of title lines above them."""
-    table = open_table(data, options)
-    return *assign_roles(table, table.whole(), options), table.title_lines
+def read_table(data: RawData, options: DataOptions) -> tuple[TablePreparation, pd.DataFrame]:
+    """A preparation that is yet to be fitted, and the columns' values."""
+    table, reader = open_table(data, options), CellReader(options)
+    columns, values = assign_roles(table, table.whole(), reader)
+    preparation = TablePreparation(
+        columns=columns,
+        reading=options.model_dump(include={"missing", "decimal"}, exclude_defaults=True),
+        decimal_commas="," in reader.marks,
+        title_lines=table.title_lines,
+    )
+    return preparation, values
 
 
 def load_table(data: RawData, options: DataOptions, rng: Generator) -> Data:
     """Read a path or a data frame, hold out test rows, and prepare both by the other rows."""
     with naming(data if isinstance(data, Path) else None):
-        columns, values, title_lines = read_table(data, options)
+        preparation, values = read_table(data, options)
         if len(values) < MIN_ROWS:
             raise DataError(f"{len(values)} rows are too few; a run needs {MIN_ROWS}.")
-        labels, classes = _classes(columns, values)
+        labels, preparation.classes = _classes(preparation.columns, values)
         train, test = Rows(np.arange(len(values)), labels).split(TEST_SHARE, rng)
-        preparation = TablePreparation.fit(columns, values.iloc[train.x], options)
-    preparation.classes, preparation.title_lines = classes, title_lines
+        preparation.fit(values.iloc[train.x], options)
     rows = replace(preparation.matrix(values, len(values)), labels=labels)
     return Data(rows[train.x], rows[test.x], preparation)
 

@@ -14,8 +14,8 @@ from neuroevo.member import Array
 from neuroevo.preparation import MAX_FEATURES, Block, Preparation, RawData
 from neuroevo.recipe_file import data_options
 from neuroevo.source import DataOptions
-from neuroevo.tables.cells import CellReader, not_a_number
-from neuroevo.tables.reading import Table, name_key, open_table
+from neuroevo.tables.cells import CellReader, name_key, not_a_number
+from neuroevo.tables.reading import Table, open_table
 from neuroevo.tables.roles import MAX_CATEGORIES, Column
 
 LARGEST = 1e9  # its square still fits in float32
@@ -26,23 +26,20 @@ class TablePreparation(Preparation):
     columns: list[Column]
     reading: dict[str, Any] = Field(default_factory=dict)
     """The data options that say how cells are spelt."""
+    decimal_commas: bool = False
     title_lines: int = 0
 
     @classmethod
     def identity(cls, width: int) -> Self:
         return cls(columns=[Column(name=f"column{n + 1}", role="number") for n in range(width)])
 
-    @classmethod
-    def fit(cls, columns: list[Column], values: pd.DataFrame, options: DataOptions) -> Self:
-        fitted = [
-            _fit(one, values[one.name], options) if one.is_feature else one for one in columns
+    def fit(self, values: pd.DataFrame, options: DataOptions) -> None:
+        self.columns = [
+            _fit(one, values[one.name], options) if one.is_feature else one for one in self.columns
         ]
-        reading = options.model_dump(include={"missing", "decimal"}, exclude_defaults=True)
-        preparation = cls(columns=fitted, reading=reading)
-        if not 0 < (width := sum(preparation.features().values())) <= MAX_FEATURES:
+        if not 0 < (width := sum(self.features().values())) <= MAX_FEATURES:
             problem = f"The columns make {width:,} features; a run needs 1 to {MAX_FEATURES:,}."
-            raise DataError("\n".join([problem, *preparation.summary()]))
-        return preparation
+            raise DataError("\n".join([problem, *self.summary()]))
 
     @property
     def used(self) -> list[Column]:
@@ -95,7 +92,9 @@ class TablePreparation(Preparation):
     def blocks(self, data: RawData, reading: Mapping[str, Any]) -> Iterator[Block]:
         options = data_options(self.reading | dict(reading))
         with naming(data if isinstance(data, Path) else None):
-            table, reader = open_table(data, options), CellReader(options)
+            table = open_table(data, options, self.features())
+            units = {column.name: column.unit for column in self.columns}
+            reader = CellReader(options, units, expect_commas=self.decimal_commas)
             names = self._match(table)
             for frame in table.frames():
                 frame = frame.rename(columns=names)
@@ -125,7 +124,10 @@ class TablePreparation(Preparation):
             return names
         given = [name for name in table.names if name != table.label]
         unlabelled = [column for column in self.columns if column.role != "label"]
-        for columns in (self.columns, unlabelled, self.used):
+        layouts = [self.columns, unlabelled, self.used]
+        if len(self.columns) - 1 == len(unlabelled) == len(self.used) + 1:
+            del layouts[1]  # as wide as the features with the label, so it cannot be told from them
+        for columns in layouts:
             if len(columns) == len(given):
                 return dict(zip(given, (column.name for column in columns), strict=True))
         raise DataError(

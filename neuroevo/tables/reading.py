@@ -1,8 +1,10 @@
 """Any table as data frames of bounded size, whose index says where each row came from."""
 
 import itertools
+import math
 import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,12 +19,13 @@ from neuroevo.errors import DataError
 from neuroevo.member import Array
 from neuroevo.preparation import BLOCK_CELLS, MAX_FEATURES, RawData
 from neuroevo.source import DataOptions
-from neuroevo.tables.cells import fold
+from neuroevo.tables.cells import fold, name_key
 from neuroevo.tables.layout import Layout, Record, find_layout, is_comment, records
 
 SAMPLE_BYTES, HEAD_LINES = 2**20, 300
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "cp932"]
-"""What spreadsheets write. Given every code page, the detector mistakes Western text."""
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""Given more code pages, the detector mistakes the few accents and symbols of a Western table."""
+SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?")
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,7 @@ class Table:
         return pd.concat(frames)
 
 
-def name_key(name: str) -> str:
-    """What is left of a column's name when case, spaces and underscores do not count."""
-    return re.sub(r"[\s_-]+", "", fold(name))
-
-
-def open_table(data: RawData, options: DataOptions) -> Table:
+def open_table(data: RawData, options: DataOptions, expected: Collection[str] = ()) -> Table:
     if isinstance(data, pd.DataFrame):
         return _from_frame(data)
     if not isinstance(data, Path):
@@ -59,7 +57,7 @@ def open_table(data: RawData, options: DataOptions) -> Table:
         return _from_parquet(data)
     if data.suffix.lower() in arrays.SUFFIXES:
         return _from_numpy_file(data, options)
-    return _from_text(data, options)
+    return _from_text(data, options, expected)
 
 
 def _table(names: Iterable[object] | None, width: int, blocks: Iterable[pd.DataFrame]) -> Table:
@@ -77,7 +75,13 @@ def _table(names: Iterable[object] | None, width: int, blocks: Iterable[pd.DataF
 def _numbered(blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     first = 1
     for block in blocks:
-        yield block.set_axis(pd.RangeIndex(first, first + len(block), name="row"))
+        block = block.set_axis(pd.RangeIndex(first, first + len(block), name="row"))
+        for place, dtype in enumerate(block.dtypes):
+            if dtype.kind == "m":
+                block.isetitem(place, block.iloc[:, place].dt.total_seconds())
+            elif dtype == np.dtype(object):  # lists, bytes and the like count as text
+                block.isetitem(place, block.iloc[:, place].map(str, na_action="ignore"))
+        yield block
         first += len(block)
 
 
@@ -91,7 +95,8 @@ def _block_rows(width: int) -> int:
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
-    names = None if isinstance(frame.columns, pd.RangeIndex) else frame.columns
+    places = pd.api.types.is_integer_dtype(frame.columns) and frame.columns.is_monotonic_increasing
+    names = None if places else frame.columns
     return _table(
         names, frame.shape[1], _numbered(frame.iloc[part] for part in _slices(*frame.shape))
     )
@@ -129,12 +134,13 @@ def _from_parquet(path: Path) -> Table:
     return _table(names, len(names), _numbered(blocks()))
 
 
-def _from_text(path: Path, options: DataOptions) -> Table:
-    head = list(itertools.islice(_lines(path), HEAD_LINES))
-    layout = find_layout(head, options)
+def _from_text(path: Path, options: DataOptions, expected: Collection[str]) -> Table:
+    encoding = options.encoding or _encoding(path)
+    head = list(itertools.islice(_lines(path, encoding), HEAD_LINES))
+    layout = find_layout(head, options, expected)
 
     def blocks() -> Iterator[pd.DataFrame]:
-        lines = itertools.islice(_lines(path), layout.first_line - 1, None)
+        lines = itertools.islice(_lines(path, encoding), layout.first_line - 1, None)
         rows = _checked(records(lines, layout.separator, layout.first_line), layout)
         while some := list(itertools.islice(rows, _block_rows(layout.width))):
             numbers, cells = zip(*some, strict=True)
@@ -147,31 +153,45 @@ def _from_text(path: Path, options: DataOptions) -> Table:
 
 
 def _checked(rows: Iterable[Record], layout: Layout) -> Iterator[Record]:
-    width, line, cells = layout.width, 0, [""]
+    width, recent = layout.width, deque[Record](maxlen=200)
     for line, cells in rows:
         if is_comment(cells, width):
             continue
         if len(cells) < width or "".join(cells[width:]).strip():
             raise DataError(
                 f"Line {line} has {len(cells)} cells, but the table has {width} columns. "
-                "Correct it, or start it with # if it is a note."
+                "Correct it, or start it with '# ' if it is a note."
             )
+        recent.append((line, cells))
         yield line, cells[:width]
-    if re.fullmatch(r"(grand )?(totals?|sum):?", fold(cells[0])):
-        raise DataError(f"Line {line} looks like a row of totals. Delete it.")
+
+    openings = [(line, fold(next(filter(str.strip, cells)))) for line, cells in recent]
+    earlier = {word for _, word in openings[:-3]}
+    for line, word in openings[-3:]:
+        if earlier and word not in earlier and SUMMARY.fullmatch(word):
+            raise DataError(f"Line {line} looks like a row of totals or means. Delete it.")
 
 
-def _lines(path: Path) -> Iterator[str]:
-    with path.open("rb") as raw:
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
         # A large file is not held whole, and only bytes past ASCII tell encodings apart.
-        parts = iter(lambda: raw.read(SAMPLE_BYTES), b"")
-        sample = next((part for part in parts if not part.isascii() or b"\0" in part), b"")
-        while sample[-1:] > b"\x7f" and (rest := raw.read(2)):  # end on a whole character
+        parts = iter(lambda: file.read(SAMPLE_BYTES), b"")
+        sample = next((part for part in parts if not part.isascii()), b"")
+        while sample[-1:] > b"\x7f" and (rest := file.read(2)):  # end on a whole character
             sample += rest
-    encoding = from_bytes(sample, cp_isolation=ENCODINGS).best()
+    # To the detector a table is not much like text, so it may not reject one as messy.
+    found = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf)
+    fitting = {name for match in found for name in match.could_be_from_charset}
+    return next((name for name in ENCODINGS if name in fitting), "utf_8")
+
+
+def _lines(path: Path, encoding: str) -> Iterator[str]:
     try:
-        with path.open(encoding=encoding.encoding if encoding else "utf-8") as file:
+        with path.open(encoding=encoding) as file:
             yield file.readline().removeprefix("\ufeff")
             yield from file
-    except UnicodeError as error:
-        raise DataError("It is not text in one encoding. Save it as a UTF-8 CSV file.") from error
+    except (UnicodeError, LookupError) as error:
+        raise DataError(
+            f"It is not {encoding} text. Unpack it or save it as UTF-8 CSV, or name its encoding, "
+            "as in --set data.encoding=cp932."
+        ) from error

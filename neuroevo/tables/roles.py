@@ -10,9 +10,16 @@ from pydantic import BaseModel
 
 from neuroevo.errors import DataError, suggest
 from neuroevo.member import Array
-from neuroevo.source import DataOptions
-from neuroevo.tables.cells import QUANTITY, CellReader, Numbers, not_a_number
-from neuroevo.tables.reading import Table, name_key
+from neuroevo.tables.cells import (
+    FEW_VALUES,
+    QUANTITY,
+    CellReader,
+    Numbers,
+    Unit,
+    name_key,
+    not_a_number,
+)
+from neuroevo.tables.reading import Table
 
 Role: TypeAlias = Literal["number", "category", "label", "ignored"]
 
@@ -21,7 +28,8 @@ IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|uuid|key|serial)$|^id[\W_]|^(index|row|no\.?|nr\.?|#)$"
     r"|^(serial|row|record|sample|case|order|account)[\W_]?(no\.?|nr|num|number)$)|[a-z]I[Dd]$"
 )
-TIME_NAME = re.compile(r"(?i)time|date|epoch")
+CLOCKS = {"time": 1e9, "epoch": 1e9, "date": 2e4}
+"""The least that a count since 1970, or a spreadsheet's day number, is in a column so named."""
 UNNAMED = re.compile(r"column1|Unnamed: 0|__index_level_0__")
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
@@ -35,6 +43,7 @@ class Column(BaseModel):
     role: Role
     reason: str | None = None
     """Why it is ignored."""
+    unit: Unit | None = None
     missing: int = 0
     mean: float | None = None
     """Over the whole file. What prepares rows is below, and comes from the training rows."""
@@ -52,7 +61,7 @@ class Column(BaseModel):
     @property
     def identifies(self) -> bool:
         """Whether it is copied to the output of `encode` and `score`."""
-        return self.role == "ignored" and self.reason not in ("constant", "empty")
+        return self.role == "ignored" and not str(self.reason).startswith(("constant", "empty"))
 
 
 def find_columns(names: list[str], wanted: Iterable[str]) -> set[str]:
@@ -66,9 +75,10 @@ def find_columns(names: list[str], wanted: Iterable[str]) -> set[str]:
 
 
 def assign_roles(
-    table: Table, frame: pd.DataFrame, options: DataOptions
+    table: Table, frame: pd.DataFrame, reader: CellReader
 ) -> tuple[list[Column], pd.DataFrame]:
     """Each column's role, and the values of the features and the label."""
+    options = reader.options
     label = options.label or table.label
     chosen: dict[Role, list[str]] = {
         "number": options.numbers,
@@ -77,7 +87,6 @@ def assign_roles(
         "label": [label] if label else [],
     }
     asked = {name: role for role in chosen for name in find_columns(table.names, chosen[role])}
-    reader = CellReader(options)
     numbers = reader.numbers(
         frame[[n for n in frame if asked.get(n) not in ("category", "ignored")]]
     )
@@ -97,11 +106,12 @@ def assign_roles(
                 else _dates(values[name])
             )
         if read and not numeric:
-            if role == "number" or not (role or reason or IDENTIFIER_NAME.search(name)):
+            if role == "number" or not (role or reason or _may_identify(name, read.values)):
                 _refuse_spoilt_numbers(cells, values[name], read, asked=role == "number")
             reason = reason or (None if role else _textual_identifier(values[name]))
         role = role or ("ignored" if reason else "number" if numeric else "category")
         columns.append(_describe(name, role, reason, values[name]))
+        columns[-1].unit = reader.units.get(name) if numeric else None
     return columns, pd.DataFrame(values, copy=False)
 
 
@@ -119,25 +129,32 @@ def _describe(name: str, role: Role, reason: str | None, values: pd.Series) -> C
 
 def _idle(values: pd.Series) -> str | None:
     filled = values.dropna()
-    return "empty" if filled.empty else "constant" if (filled == filled.iloc[0]).all() else None
+    if filled.empty or (filled != filled.iloc[0]).any():
+        return "empty" if filled.empty else None
+    return "constant" if len(filled) == len(values) else "constant where present"
+
+
+def _whole(values: Array) -> bool:
+    return not (values[np.isfinite(values)] % 1).any()
+
+
+def _may_identify(name: str, values: Array) -> bool:
+    return bool(IDENTIFIER_NAME.search(name)) and _whole(values)
 
 
 def _numeric_identifier(name: str, table: Table, values: Array) -> str | None:
-    if (values[np.isfinite(values)] % 1).any():
+    if not _whole(values):
         return None
-    distinct = len(pd.unique(values))
-    if distinct == len(values):
-        counts_rows = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
-        if counts_rows or (table.named and UNNAMED.fullmatch(name)):
-            return "row numbers"
+    distinct, low, high = len(pd.unique(values)), np.nanmin(values), np.nanmax(values)
+    counts_rows = low in (0, 1) and distinct == len(values) == high - low + 1
+    if counts_rows or (table.named and UNNAMED.fullmatch(name)):
+        return "row numbers"
     if IDENTIFIER_NAME.search(name) and distinct > min(len(values) / 2, MAX_CATEGORIES):
         return "identifiers"
-    if (
-        TIME_NAME.search(name)
-        and np.nanmin(values) > 1e9
-        and np.nanmax(values) < 2 * np.nanmin(values)
+    if high < 2 * low and any(
+        low > least and word in name.lower() for word, least in CLOCKS.items()
     ):
-        return "dates or times"  # counted from 1970
+        return "dates or times"
     return None
 
 
@@ -148,7 +165,9 @@ def _dates(words: pd.Series) -> str | None:
 def _textual_identifier(words: pd.Series) -> str | None:
     counts = words.value_counts()
     scattered = 2 * counts.iloc[:MAX_CATEGORIES].sum() < counts.sum()
-    return "identifiers or free text" if scattered or 2 * len(counts) > counts.sum() else None
+    if 2 * len(counts) > counts.sum():
+        return "identifiers or free text"
+    return "too many categories" if scattered else None
 
 
 def _refuse_spoilt_numbers(cells: pd.Series, words: pd.Series, read: Numbers, asked: bool) -> None:
@@ -156,7 +175,7 @@ def _refuse_spoilt_numbers(cells: pd.Series, words: pd.Series, read: Numbers, as
     numeric, others = read.values[np.isfinite(read.values)], words[read.other].dropna()
     mostly = len(numeric) >= len(others) or len(np.unique(numeric)) > others.nunique()
     quantities = others[others.str.fullmatch(QUANTITY)].nunique()
-    if asked or mostly or quantities > max(12, others.nunique() / 2):
+    if asked or mostly or quantities > max(FEW_VALUES, others.nunique() / 2):
         raise DataError(
             f"{not_a_number(cells, read)}\nIf the column is not numeric, name it in "
             "--set data.categories=NAME or --set data.ignore=NAME."

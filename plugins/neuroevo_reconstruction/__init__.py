@@ -56,8 +56,8 @@ class Reconstruction(neuroevo.Task):
         low, high = OUTPUT_RANGES.get(activation, (-np.inf, np.inf))
         if rows.x.min() < low - 1e-6 or rows.x.max() > high + 1e-6:
             raise neuroevo.RecipeError(
-                f"its input runs from {rows.x.min():.3g} to {rows.x.max():.3g}, which a "
-                f"{activation} output cannot reach. Set genome.output_activation = 'linear'."
+                f"its input can leave the range {low} to {high}, which a "
+                f"{activation} output cannot. Set genome.output_activation = 'linear'."
             )
 
     def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
