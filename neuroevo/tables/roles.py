@@ -93,38 +93,34 @@ def assign_roles(
 
     columns, values = [], {}
     for name, cells in frame.items():
-        role, read = asked.get(name), numbers.pop(name, None)
-        numeric = read is not None and not read.other.any()
-        values[name] = (
-            pd.Series(read.values, frame.index) if read and numeric else reader.words(cells)
-        )
+        role, read, unit = asked.get(name), numbers.pop(name, None), None
+        if read and not read.other.any():
+            values[name], unit = pd.Series(read.values, frame.index), reader.units.get(name)
+        else:
+            values[name] = reader.words(cells)
+            if read and role == "number":
+                raise DataError(not_a_number(cells, read))
         reason = "as asked" if role == "ignored" else None
         if role is None:
-            reason = _idle(values[name]) or (
-                _numeric_identifier(name, table, values[name].to_numpy())
-                if numeric
-                else _dates(values[name])
-            )
-        if read and not numeric:
-            if role == "number" or not (role or reason or _may_identify(name, read.values)):
-                _refuse_spoilt_numbers(cells, values[name], read, asked=role == "number")
-            reason = reason or (None if role else _textual_identifier(values[name]))
-        role = role or ("ignored" if reason else "number" if numeric else "category")
-        columns.append(_describe(name, role, reason, values[name]))
-        columns[-1].unit = reader.units.get(name) if numeric else None
+            assert read is not None, "only a column with a role goes unread"
+            reason = _reason_to_ignore(table, cells, values[name], read)
+            role = "ignored" if reason else "category" if read.other.any() else "number"
+        mean = values[name].mean() if values[name].dtype == float else np.nan
+        facts = {"missing": values[name].isna().sum(), "mean": mean if np.isfinite(mean) else None}
+        columns.append(Column(name=name, role=role, reason=reason, unit=unit, **facts))
     return columns, pd.DataFrame(values, copy=False)
 
 
-def _describe(name: str, role: Role, reason: str | None, values: pd.Series) -> Column:
-    mean = values.mean() if values.dtype == float else np.nan
-    missing = int(values.isna().sum())
-    return Column(
-        name=name,
-        role=role,
-        reason=reason,
-        missing=missing,
-        mean=mean if np.isfinite(mean) else None,
-    )
+def _reason_to_ignore(
+    table: Table, cells: pd.Series, values: pd.Series, read: Numbers
+) -> str | None:
+    if not read.other.any():
+        return _idle(values) or _numeric_identifier(cells.name, table, read.values)
+    if reason := _idle(values) or _dates(values):
+        return reason
+    if not (IDENTIFIER_NAME.search(cells.name) and _whole(read.values)):
+        _refuse_spoilt_numbers(cells, values, read)
+    return _textual_identifier(values)
 
 
 def _idle(values: pd.Series) -> str | None:
@@ -136,10 +132,6 @@ def _idle(values: pd.Series) -> str | None:
 
 def _whole(values: Array) -> bool:
     return not (values[np.isfinite(values)] % 1).any()
-
-
-def _may_identify(name: str, values: Array) -> bool:
-    return bool(IDENTIFIER_NAME.search(name)) and _whole(values)
 
 
 def _numeric_identifier(name: str, table: Table, values: Array) -> str | None:
@@ -170,12 +162,12 @@ def _textual_identifier(words: pd.Series) -> str | None:
     return "too many categories" if scattered else None
 
 
-def _refuse_spoilt_numbers(cells: pd.Series, words: pd.Series, read: Numbers, asked: bool) -> None:
+def _refuse_spoilt_numbers(cells: pd.Series, words: pd.Series, read: Numbers) -> None:
     """Stop at a column of text that is mostly numbers, rather than take it for categories."""
     numeric, others = read.values[np.isfinite(read.values)], words[read.other].dropna()
     mostly = len(numeric) >= len(others) or len(np.unique(numeric)) > others.nunique()
     quantities = others[others.str.fullmatch(QUANTITY)].nunique()
-    if asked or mostly or quantities > max(FEW_VALUES, others.nunique() / 2):
+    if mostly or quantities > max(FEW_VALUES, others.nunique() / 2):
         raise DataError(
             f"{not_a_number(cells, read)}\nIf the column is not numeric, name it in "
             "--set data.categories=NAME or --set data.ignore=NAME."
