@@ -48,7 +48,5 @@ if __name__ == "__main__":
             trained = measure(
                 "run", "table", "--data", data, "--label", "label", "--out", run, "--quiet"
             )
-            print(
-                f"| {rows:,} | {columns} | {trained} | {measure('score', run, data, '-o', scores)} |",
-                flush=True,
-            )
+            scored = measure("score", run, data, "-o", scores)
+            print(f"| {rows:,} | {columns} | {trained} | {scored} |", flush=True)
