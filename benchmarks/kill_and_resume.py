@@ -1,6 +1,7 @@
 """Kill a run with SIGKILL at random moments, resume it, and compare with a run left alone."""
 
 import argparse
+import contextlib
 import random
 import subprocess
 import sys
@@ -78,7 +79,10 @@ def main(kills: int, root: Path) -> None:
     for attempt in range(10 * kills):
         folder = root / str(attempt)
         process = start(recipe, folder)
-        time.sleep(random.Random(attempt).uniform(0, duration))
+        moment = random.Random(attempt).uniform(0, duration)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(moment)
+            duration = moment  # it finished first, so aim earlier from now on
         process.kill()
         process.wait()
         if not (folder / "metrics.json").exists():
