@@ -10,7 +10,7 @@ import psutil
 
 import neuroevo
 
-GENERATIONS, WINDOW = 1000, 100
+GENERATIONS, WARM_UP, WINDOW = 1000, 100, 300
 STAGES = {
     "tied": {"genome": "tied", "width": 32},
     # The budget stops widths from growing without end, which would be more work and not a leak.
@@ -35,7 +35,7 @@ class Plugin:
 
 
 if __name__ == "__main__":
-    print("| Genome | ms a generation: 101-200 | 901-1000 | MB: 101-200 | 901-1000 | Checkpoints |")
+    print("| Genome | Median ms: 101-400 | 701-1000 | MB: 101-400 | 701-1000 | Checkpoints |")
     print("| --- " * 6 + "|")
     for name, stage in STAGES.items():
         samples.clear()
@@ -43,8 +43,8 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             run = neuroevo.run(recipe, data="mnist-5k", out=folder, plugins=[Plugin()], quiet=True)
         clock, memory = np.array(samples[:GENERATIONS]).T
-        windows = slice(WINDOW, 2 * WINDOW), slice(-WINDOW, None)
-        figures = [f"{np.diff(clock[window]).mean() * 1e3:.1f}" for window in windows]
+        windows = slice(WARM_UP, WARM_UP + WINDOW), slice(-WINDOW, None)
+        figures = [f"{np.median(np.diff(clock[window])) * 1e3:.1f}" for window in windows]
         figures += [f"{memory[window].mean() / 1e6:.0f}" for window in windows]
         share = run.metrics["checkpoint_seconds"] / run.metrics["seconds"]
         print(f"| {name} | {' | '.join(figures)} | {share:.1%} |", flush=True)
