@@ -17,6 +17,7 @@ from neuroevo.recipe_file import find_recipe, parse_override, read_table, shippe
 from neuroevo.registry import Registry
 from neuroevo.report import write_report
 from neuroevo.results import is_finished
+from neuroevo.run_folder import RECIPE
 from neuroevo.runner import begin, reopen
 from neuroevo.stopping import finish_stoppably, stoppable
 
@@ -127,7 +128,7 @@ def score(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None)
 
 def _model(folder: Path) -> neuroevo.Model:
     """A run's winner, or a model from a front."""
-    alone = (folder / "model.keras").exists() and not (folder / "recipe.toml").exists()
+    alone = (folder / "model.keras").exists() and not (folder / RECIPE).exists()
     return neuroevo.Model(folder) if alone else neuroevo.load(folder)
 
 

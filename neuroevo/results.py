@@ -8,8 +8,7 @@ from neuroevo.checkpoint import check_format
 from neuroevo.errors import NeuroevoError
 from neuroevo.journal import CHECKPOINT, HISTORY
 from neuroevo.model import Model
-
-METRICS = "metrics.json"
+from neuroevo.run_folder import METRICS
 
 
 class Run(Model):

@@ -9,17 +9,17 @@ from filelock import BaseFileLock, FileLock, Timeout
 from neuroevo.errors import NeuroevoError
 from neuroevo.files import DRAFT_PREFIX, writing
 
-LOCK = ".lock"
+LOCK, RECIPE, METRICS = ".lock", "recipe.toml", "metrics.json"
 
 
 def vacant(folder: Path) -> Path:
     """Refuse a place where writing could replace anything."""
     if not folder.exists():
         return folder
-    leftovers = (LOCK, f"{DRAFT_PREFIX}recipe.toml")  # of a run that was killed as it began
+    leftovers = (LOCK, DRAFT_PREFIX + RECIPE)  # of a run that was killed as it began
     if folder.is_dir() and all(path.name in leftovers for path in folder.iterdir()):
         return folder
-    stopped = (folder / LOCK).exists() and not (folder / "metrics.json").exists()
+    stopped = (folder / LOCK).exists() and not (folder / METRICS).exists()
     remedy = ", or continue its run with 'neuroevo resume'" if stopped else ""
     raise NeuroevoError(f"{folder} already exists and is not empty. Choose another --out{remedy}.")
 

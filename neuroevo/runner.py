@@ -19,9 +19,8 @@ from neuroevo.journal import CHECKPOINT, Journal
 from neuroevo.recipe_file import RecipeLike, Table, read_table, recipe_name
 from neuroevo.rehearsal import rehearse
 from neuroevo.results import Run, is_finished, load
+from neuroevo.run_folder import LOCK, RECIPE
 from neuroevo.session import Session
-
-RECIPE = "recipe.toml"
 
 
 def run(
@@ -86,8 +85,8 @@ def begin(
 
 def reopen(folder: Path, data: str | Path | None, plugins: Iterable[object] = ()) -> Session:
     started, folder = monotonic(), folder.absolute()
-    marks = [(folder / name).exists() for name in (RECIPE, CHECKPOINT, run_folder.LOCK)]
-    if not (marks[0] and any(marks[1:])):
+    has_run = (folder / CHECKPOINT).exists() or (folder / LOCK).exists()
+    if not (has_run and (folder / RECIPE).exists()):
         raise NeuroevoError(f"{folder} is not the folder of a run.")
     with _locked(folder) as lock:
         saved = read_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None

@@ -17,7 +17,8 @@ from neuroevo.journal import Journal
 from neuroevo.model import PREPARATION
 from neuroevo.observer import Generation, Listener, Outline
 from neuroevo.report import save_samples, write_report
-from neuroevo.results import METRICS, Run, load
+from neuroevo.results import Run, load
+from neuroevo.run_folder import METRICS
 from neuroevo.stack import Stack
 from neuroevo.stacking import Outcome, Site
 

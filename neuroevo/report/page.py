@@ -11,6 +11,7 @@ from neuroevo.files import write_text
 from neuroevo.recipe_file import read_table
 from neuroevo.report.samples import SAMPLES
 from neuroevo.results import Run
+from neuroevo.run_folder import RECIPE
 
 MAX_COLUMNS = 60
 
@@ -35,7 +36,7 @@ def _content(run: Run) -> dict[str, Any]:
             samples = dict(np.load(file, allow_pickle=False))
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
         raise NeuroevoError(f"{run.path / SAMPLES} is damaged.") from error
-    recipe, stages = read_table(run.path / "recipe.toml"), run.metrics["stages"]
+    recipe, stages = read_table(run.path / RECIPE), run.metrics["stages"]
     histories = itertools.groupby(run.history, key=lambda line: line["stage"])
 
     legend, colours = {}, None
