@@ -30,6 +30,7 @@ TOO_LARGE_FOR_FULL = ("mnist-24k", "mnist")
 SCHEDULES = get_args(DataSchedule)
 SLOWDOWNS = {"restarts": 1, "restarts-slow": 10}
 PROBES = ["linear_svm", "linear_svm_reconstruction"]
+SETTINGS = {"stages.1.task.probes": PROBES, "stages.1.precision": "float32"}
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,7 @@ class Cell:
 
     def run(self) -> None:
         name = f"evoae_{self.data.partition('-')[0]}"
-        job = Job.load(
-            *prepare(name, {"stages.1.task.probes": PROBES}, data=self.data, seed=self.seed)
-        )
+        job = Job.load(*prepare(name, SETTINGS, data=self.data, seed=self.seed))
         site = Site(self.stage(job.recipe.stages[0]), 1, Stack(job.test.x.shape[1]), job.data)
 
         started = time.process_time()

@@ -3,27 +3,42 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from neuroevo.backend import Tensor, noise, ops
+from neuroevo.backend import Tensor, fork, noise, ops, uniform
 from neuroevo.comparison import compare
 from neuroevo.control import Control, Trial
+from neuroevo.corruption import Corruption
 from neuroevo.data import Rows
-from neuroevo.errors import DataError, DivergedError, NeuroevoError, RecipeError
-from neuroevo.genome import Activation, AutoencoderGenome, Genome, Mating, activate, keep_zeros
+from neuroevo.errors import DataError, DivergedError, NeuroevoError, PluginError, RecipeError
+from neuroevo.genome import (
+    Activation,
+    AutoencoderGenome,
+    Genome,
+    Mating,
+    activate,
+    average,
+    keep_zeros,
+)
 from neuroevo.hookspecs import Register, hookimpl
 from neuroevo.images import ImagePreparation, holds_images, load_images
 from neuroevo.inspection import inspect
+from neuroevo.measure import Measure
 from neuroevo.member import Array, Carried, Genes, Member, is_kernel, zero_fraction
 from neuroevo.model import Model
+from neuroevo.network import Network
 from neuroevo.observer import Event, Generation, Listener, Observer, RunInfo, StageSummary
 from neuroevo.options import option
+from neuroevo.preparation import Output
+from neuroevo.randomness import seeded_random
+from neuroevo.ranges import Range
 from neuroevo.recipe import Recipe, Stage
 from neuroevo.results import Run, load
 from neuroevo.runner import resume, run
 from neuroevo.source import Data, DataOptions, DataSource, data_home
 from neuroevo.stack import Layer, Layers, Stack, dense
 from neuroevo.strategy import Strategy
-from neuroevo.task import Batch, Task
+from neuroevo.task import Act, Batch, Simulation, Task
 from neuroevo.trainer import Clock, Objective, Trainer
+from neuroevo.user_code import Function
 
 if TYPE_CHECKING:
     from neuroevo.estimator import EvolvedAutoencoder
@@ -39,6 +54,7 @@ def __getattr__(name: str) -> Any:
 
 
 __all__ = [
+    "Act",
     "Activation",
     "Array",
     "AutoencoderGenome",
@@ -46,6 +62,7 @@ __all__ = [
     "Carried",
     "Clock",
     "Control",
+    "Corruption",
     "Data",
     "DataError",
     "DataOptions",
@@ -53,6 +70,7 @@ __all__ = [
     "DivergedError",
     "Event",
     "EvolvedAutoencoder",
+    "Function",
     "Generation",
     "Genes",
     "Genome",
@@ -61,17 +79,23 @@ __all__ = [
     "Layers",
     "Listener",
     "Mating",
+    "Measure",
     "Member",
     "Model",
+    "Network",
     "NeuroevoError",
     "Objective",
     "Observer",
+    "Output",
+    "PluginError",
+    "Range",
     "Recipe",
     "RecipeError",
     "Register",
     "Rows",
     "Run",
     "RunInfo",
+    "Simulation",
     "Stack",
     "Stage",
     "StageSummary",
@@ -81,9 +105,11 @@ __all__ = [
     "Trainer",
     "Trial",
     "activate",
+    "average",
     "compare",
     "data_home",
     "dense",
+    "fork",
     "holds_images",
     "hookimpl",
     "inspect",
@@ -97,5 +123,7 @@ __all__ = [
     "option",
     "resume",
     "run",
+    "seeded_random",
+    "uniform",
     "zero_fraction",
 ]

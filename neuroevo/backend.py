@@ -3,9 +3,12 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -15,6 +18,11 @@ Tensor: TypeAlias = Any
 
 BACKENDS = ("tensorflow", "jax")
 GPU_INSTALLS = {"tensorflow": "the 'gpu' extra", "jax": "'jax[cuda12]'"}
+CPU_FEATURES = Path("/proc/cpuinfo")
+THIN = 32
+"""A product with a side shorter than this gains nothing from bfloat16."""
+
+_precision = ContextVar("precision", default="float32")
 
 
 def configure() -> None:
@@ -48,6 +56,8 @@ class _Ops:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if name == "matmul" and _precision.get() == "bfloat16":
+            return _bfloat16_matmul
         return getattr(load_keras().ops, name)
 
 
@@ -82,13 +92,83 @@ def gradient(function: Callable[[Any], Tensor], at: Any) -> Any:
     return ops.grad(function)(at)
 
 
-def noise(shape: Sequence[int], seed: Tensor) -> Tensor:
-    """Standard normal draws inside a compiled call, decided by a training batch's `seed`."""
+@contextmanager
+def precision(name: str) -> Iterator[None]:
+    """Set what `ops.matmul` multiplies in. Its sums and its result are always float32."""
+    token = _precision.set(name)
+    try:
+        yield
+    finally:
+        _precision.reset(token)
+
+
+def _bfloat16_matmul(x: Tensor, y: Tensor) -> Tensor:
+    if not len(x.shape) == len(y.shape) == 2 or min(*x.shape, *y.shape) < THIN:
+        return load_keras().ops.matmul(x, y)
+
+    @ops.custom_gradient  # type: ignore[untyped-decorator]
+    def product(x: Tensor, y: Tensor) -> Any:
+        x, y = ops.cast(x, "bfloat16"), _laid_out(ops.cast(y, "bfloat16"))
+
+        def backward(slope: Tensor) -> tuple[Tensor, Tensor]:
+            slope = ops.cast(slope, "bfloat16")
+            return _dot(slope, y, transposed=True), _dot(ops.transpose(x), slope)
+
+        return _dot(x, y), backward
+
+    return product(x, y)
+
+
+def _dot(x: Tensor, y: Tensor, transposed: bool = False) -> Tensor:
+    x = _laid_out(x)
     if _on_jax():
-        return load_keras().random.normal(shape, seed=ops.cast(seed, "uint32"))
+        from jax import lax
+
+        axes = ((1,), (int(transposed),)), ((), ())
+        return _laid_out(lax.dot_general(x, y, axes, preferred_element_type="float32"))
     import tensorflow as tf
 
-    return tf.random.stateless_normal(shape, seed)  # here Keras takes no tensor as a seed
+    return _laid_out(tf.matmul(x, y, transpose_b=transposed, output_type=tf.float32))
+
+
+def _laid_out(x: Tensor) -> Tensor:
+    """Keep XLA from folding a transpose into a product.
+
+    On a CPU it then falls back to float32, or fails.
+    """
+    if device().kind != "cpu":
+        return x
+    if _on_jax():
+        from jax.lax import optimization_barrier
+
+        return ops.reshape(optimization_barrier(ops.ravel(x)), x.shape)
+    from tensorflow.compiler.tf2xla.python.xla import optimization_barrier as barrier
+
+    return ops.reshape(barrier(ops.ravel(x))[0], x.shape)
+
+
+def noise(shape: Sequence[int], seed: Tensor) -> Tensor:
+    """Standard normal draws inside a compiled call, decided by a training batch's `seed`."""
+    return _draw("normal", shape, seed)
+
+
+def uniform(shape: Sequence[int], seed: Tensor) -> Tensor:
+    """The same, from 0 up to 1."""
+    return _draw("uniform", shape, seed)
+
+
+def fork(seed: Tensor, stream: int) -> Tensor:
+    """A seed whose draws are unrelated to those of `seed` and of its other streams."""
+    return ops.stack([ops.bitwise_xor(seed[0], 0x2545F491) * 69069 + stream, seed[1]])
+
+
+def _draw(distribution: str, shape: Sequence[int], seed: Tensor) -> Tensor:
+    if _on_jax():
+        return getattr(load_keras().random, distribution)(shape, seed=ops.cast(seed, "uint32"))
+    import tensorflow as tf
+
+    # Here Keras takes no tensor as a seed. XLA's default, Philox, is many times slower on a CPU.
+    return getattr(tf.random, f"stateless_{distribution}")(shape, seed, alg="threefry")
 
 
 @dataclass(frozen=True)
@@ -100,6 +180,12 @@ class Device:
 
     def __str__(self) -> str:
         return f"{self.name} with {self.backend}"
+
+    @property
+    def bfloat16(self) -> bool:
+        """Whether this is a CPU with instructions for bfloat16 products."""
+        linux_cpu = self.kind == "cpu" and CPU_FEATURES.exists()
+        return linux_cpu and "avx512_bf16" in CPU_FEATURES.read_text()
 
     def advice(self) -> str | None:
         """Say so if the machine has an NVIDIA GPU that the backend does not use."""

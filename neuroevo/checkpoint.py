@@ -15,8 +15,11 @@ from neuroevo.files import replacing
 from neuroevo.member import Array, Fitness, Genes, Member, freeze
 from neuroevo.observer import StageSummary
 
-FORMAT = 1
-"""Of a run folder, and so of both its checkpoint and its metrics."""
+FORMAT = 2
+"""Of a run folder, and so of both its checkpoint and its metrics.
+
+What format 1 lacks has defaults.
+"""
 
 GROUPS = ("population", "best_population", "front")
 
@@ -63,7 +66,8 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         members = dict.fromkeys(member for group in GROUPS for member in getattr(state, group))
         places = {member: place for place, member in enumerate(members)}
         groups = {group: [places[one] for one in getattr(state, group)] for group in GROUPS}
-        content["state"] = _fields(state) | groups | {"newborn": sorted(state.newborn)}
+        rest = {"newborn": sorted(state.newborn), "memory": store(state.memory)}
+        content["state"] = _fields(state) | groups | rest
         content["members"] = list(map(pack, members))
     with replacing(path) as draft:
         np.savez(draft, *arrays, allow_pickle=False, json=np.bytes_(json.dumps(content)))
@@ -98,6 +102,7 @@ def _unpack(content: dict[str, Any], archive: Mapping[str, Array]) -> Checkpoint
         carried, (shortfall, *objectives) = packed["carried"], packed["fitness"]
         packed["carried"] = carried and {name: fetch(one) for name, one in carried.items()}
         packed |= {"genes": freeze(fetch(packed["genes"])), "parents": tuple(packed["parents"])}
+        packed["schedule"] = tuple(packed.get("schedule", ()))
         return Member(**packed | {"fitness": Fitness(shortfall, objectives)})
 
     content["finished"] = [
@@ -108,6 +113,7 @@ def _unpack(content: dict[str, Any], archive: Mapping[str, Array]) -> Checkpoint
         groups = {group: [members[place] for place in saved.pop(group)] for group in GROUPS}
         front = groups.pop("front")
         saved |= {"newborn": set(saved["newborn"]), "best_mean": tuple(saved["best_mean"])}
+        saved["memory"] = fetch(saved.get("memory", {}))
         content["state"] = State(**saved | groups)
         content["state"].front.update(front)
     return Checkpoint(**content)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,13 +13,14 @@ from typer import Argument, Option
 
 import neuroevo
 from neuroevo import display
-from neuroevo.output import write_codes, write_scores
+from neuroevo.output import write_codes, write_predictions, write_scores
 from neuroevo.recipe_file import find_recipe, parse_override, read_table, shipped_recipes
 from neuroevo.registry import Registry
 from neuroevo.report import write_report
 from neuroevo.results import is_finished
 from neuroevo.run_folder import RECIPE
 from neuroevo.runner import begin, reopen
+from neuroevo.scaffold import write_plugin
 from neuroevo.stopping import finish_stoppably, stoppable
 
 app = typer.Typer(
@@ -126,6 +128,13 @@ def score(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None)
     print(f"Wrote {write_scores(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
 
 
+@app.command()
+def predict(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
+    """Write a supervised run's prediction for each new row."""
+    count = write_predictions(_model(run), data, out, **_parsed(settings))
+    print(f"Wrote {count:,} rows to {out}")
+
+
 def _model(folder: Path) -> neuroevo.Model:
     """A run's winner, or a model from a front."""
     alone = (folder / "model.keras").exists() and not (folder / RECIPE).exists()
@@ -216,6 +225,13 @@ def plugins(as_json: AsJson = False) -> None:
     _show(registry.describe(), display.show_plugins, as_json)
     for failure in registry.failures():
         print(failure, file=sys.stderr)
+
+
+@app.command()
+def new_plugin(name: Annotated[str, Argument(help="Of the genome, and of its folder.")]) -> None:
+    """Start a genome of your own: a package with a recipe and tests."""
+    folder = shlex.quote(str(write_plugin(Path(name))))
+    print(f"Wrote {folder}. Next:\n  neuroevo run {folder}/recipe.toml\n  pytest {folder}")
 
 
 def main() -> None:

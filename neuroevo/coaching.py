@@ -1,5 +1,6 @@
 """Training members and giving them a fitness."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -22,20 +23,22 @@ class Coach:
     turn: int
     turns: int
     rng: Generator
+    generation: int
     trained: list[Member] = field(default_factory=list)
     scored: list[Member] = field(default_factory=list)
 
     @private_random()
-    def train(self, members: Sequence[Member]) -> list[Member]:
+    def train(self, members: Sequence[Member], at: tuple[int, int] | None = None) -> list[Member]:
         if self.round.steps:
             places = enumerate(self.rng.spawn(len(members)), start=len(self.trained))
             batches = [self.round.batches(self.turn, place, rng) for place, rng in places]
-            clock, seed = self.round.clock(self.turn, self.turns), int(self.rng.integers(2**30))
-            members = self.engine.train(members, batches, clock, seed)
-        members = self.score(members)
+            clock = self.round.clock(*at or (self.turn, self.turns))
+            members = self.engine.train(members, batches, clock, int(self.rng.integers(2**30)))
+        members = self.score([self._logged(member) for member in members])
         self.trained += members
         return members
 
+    @private_random()
     def score(self, members: Sequence[Member]) -> list[Member]:
         """The members in the same order, with a fitness for those that had none."""
         waiting = [member for member in members if member.fitness is None]
@@ -44,9 +47,23 @@ class Coach:
         self.scored += scored.values()
         return [scored.get(member, member) for member in members]
 
+    def _logged(self, member: Member) -> Member:
+        if not member.settings:
+            return member
+        entry = {"generation": self.generation, **member.settings}
+        return replace(member, schedule=(*member.schedule, entry))
+
     def _rate(self, member: Member) -> Member:
-        # Without variation, nothing could make up a shortfall.
-        varies = self.stage.variation and self.stage.strategy.breeds
-        shortfall = self.engine.objective.genome.shortfall(member.genes) if varies else 0.0
-        objectives = [getattr(member, name) for name in self.stage.strategy.objectives]
-        return replace(member, fitness=Fitness(shortfall, objectives))
+        stage, data, network = self.stage, self.engine.data, self.engine.network(member)
+        measures = {
+            name: math.nan if member.diverged else one.of(network, data.train, data.validation)
+            for name, one in stage.fitness.items()
+        }
+        error = sum(one.weight * measures[name] for name, one in stage.fitness.items())
+        values = {"width": member.width, **measures, "error": error}
+
+        shortfall = stage.strategy.shortfall(member)
+        if stage.variation and stage.strategy.breeds:  # or nothing could make up the genome's
+            shortfall += self.engine.learner.at(member.settings).genome.shortfall(member.genes)
+        fitness = Fitness(shortfall, [values[name] for name in stage.strategy.objectives])
+        return replace(member, error=error, measures=measures, fitness=fitness)

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from neuroevo.blame import blaming
 from neuroevo.control import Control, Trial
 from neuroevo.errors import NeuroevoError
 from neuroevo.job import Job, prepare
@@ -16,7 +17,7 @@ from neuroevo.recipe import Recipe
 from neuroevo.recipe_file import RecipeLike, recipe_name
 from neuroevo.rehearsal import rehearse
 from neuroevo.stack import Stack
-from neuroevo.stacking import build
+from neuroevo.stacking import Outcome, build
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Measurement:
     stages: list[StageSummary]
 
 
+@blaming()
 def compare(
     recipe: RecipeLike,
     *,
@@ -44,10 +46,14 @@ def compare(
     if seeds < 1:
         raise NeuroevoError(f"A comparison needs at least one seed, not {seeds}.")
     resolved, registry = prepare(recipe, overrides, plugins, data=data, label=label)
-    names = dict.fromkeys(
-        list(controls) or resolved.compare.controls or registry.components["control"]
-    )
-    chosen = [registry.find("control", name)(name=name) for name in names]
+    asked, chosen = list(controls) or resolved.compare.controls, []
+    for name in dict.fromkeys(asked or registry.components["control"]):
+        control = registry.find("control", name)(name=name)
+        if not (objection := control.objection(resolved)):
+            chosen.append(control)
+        elif asked:
+            raise NeuroevoError(f"The control '{name}' does not suit this recipe: {objection}.")
+    names = [control.name for control in chosen]
 
     methods: dict[int, list[Measurement]] = defaultdict(list)
     title = recipe_name(recipe)
@@ -66,18 +72,18 @@ def compare(
 
 def _measure(job: Job, title: str, controls: list[Control], quiet: bool) -> Iterator[Measurement]:
     """One seed of the recipe, and then of each control."""
-    summaries: list[StageSummary] = []
+    done: list[Outcome] = []
 
     def evolve(recipe: Recipe) -> Stack:
         outlines = rehearse(recipe, job.data)
         with job.watched(f"{title}, seed {recipe.seed}", outlines, None, quiet) as notify:
             outcomes = build(recipe, job.data, notify)
-        summaries.extend(outcome.summary for outcome in outcomes)
+        done.extend(outcomes)
         return outcomes[-1].stack
 
     def measured(stack: Stack, started: float) -> Measurement:
-        seconds, stages = time.perf_counter() - started, summaries.copy()
-        summaries.clear()
+        seconds, stages = time.perf_counter() - started, [one.summary for one in done]
+        done.clear()
         rows = sum(stage.rows_trained for stage in stages)
         return Measurement(
             job.evaluate(stack), seconds, rows, stack.width, stack.zero_fraction, stages
@@ -86,7 +92,8 @@ def _measure(job: Job, title: str, controls: list[Control], quiet: bool) -> Iter
     rehearse(job.recipe, job.data)  # pays for importing Keras before any clock starts
     started = time.perf_counter()
     stack = evolve(job.recipe)
-    trial = Trial(job.recipe, job.data, summaries.copy(), evolve)
+    summaries, winners = [one.summary for one in done], [one.winner for one in done]
+    trial = Trial(job.recipe, job.data, summaries, evolve, winners)
     yield measured(stack, started)
     for control in controls:
         title, started = control.name, time.perf_counter()

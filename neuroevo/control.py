@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from neuroevo.batches import Round
 from neuroevo.data import Splits
+from neuroevo.member import Member
 from neuroevo.observer import StageSummary
 from neuroevo.options import Component
 from neuroevo.recipe import Recipe, Stage
@@ -20,6 +21,12 @@ class Trial:
     data: Splits
     summaries: list[StageSummary]
     evolve: Callable[[Recipe], Stack]
+    winners: list[Member]
+
+    def winner(self, stage: Stage) -> Member:
+        """The member that won one of the recipe's stages."""
+        pairs = zip(self.recipe.stages, self.winners, strict=True)
+        return next(winner for one, winner in pairs if one is stage)
 
     def rerun(self, change: Callable[[Stage], Stage]) -> Stack:
         """Run the recipe with each search changed, on as many rows as that search trained.
@@ -27,17 +34,18 @@ class Trial:
         A stage of one member, such as fine-tuning, is no search and stays as it is.
         """
         stages = [
-            stage if stage.strategy.population == 1 else self._fit(change(stage), done.rows_trained)
+            stage if stage.strategy.population == 1 else self._fit(change(stage), done)
             for stage, done in zip(self.recipe.stages, self.summaries, strict=True)
         ]
         return self.evolve(self.recipe.replace(stages=stages))
 
-    def _fit(self, stage: Stage, rows: int) -> Stage:
-        stage = stage.replace(patience=0, post_training="none")
+    def _fit(self, stage: Stage, done: StageSummary) -> Stage:
+        stage, rows = stage.replace(patience=0, post_training="none"), done.rows_trained
         if not rows:
-            return stage
-        shape = Round.of(stage, stage.data_schedule, self.data.training_rows)
-        steps = rows / (shape.batch_size * stage.strategy.trainees)
+            return stage.replace(generations=done.generations)
+        shape = Round.of(stage, stage.data_schedule, stage.rows_of(self.data).training_rows)
+        trainees = stage.strategy.rounds(stage.generations) / stage.generations
+        steps = rows / (shape.batch_size * trainees)
         # A generation for each shard at least, so that a member that takes turns sees every row.
         turns = shape.shards if stage.data_schedule == "mini-batch" else 1
         generations = max(1, round(steps / shape.steps), min(turns, round(steps)))
@@ -46,6 +54,10 @@ class Trial:
 
 
 class Control(Component):
+    def objection(self, recipe: Recipe) -> str | None:
+        """Why it makes no sense beside this recipe, if it does not."""
+        return None
+
     @abstractmethod
     def fit(self, trial: Trial) -> Stack:
         """Build a network from the trial's data."""

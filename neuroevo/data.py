@@ -23,15 +23,17 @@ class Rows:
     """False where `x` holds a filler for a missing value. `None` if nothing is missing."""
     image_shape: tuple[int, ...] | None = None
     """Height, width and channels, if each row is a flattened image."""
+    targets: Array | None = None
+    """The label as a number, if it is one; NaN where a row has none."""
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, which: slice | Array) -> "Rows":
-        labels, present = (
-            None if one is None else one[which] for one in (self.labels, self.present)
+        labels, present, targets = (
+            None if one is None else one[which] for one in (self.labels, self.present, self.targets)
         )
-        return Rows(self.x[which], labels, present, self.image_shape)
+        return Rows(self.x[which], labels, present, self.image_shape, targets)
 
     def residuals(self, reconstruction: Array) -> Array:
         """Each value's squared error, which is 0 where it was missing."""
@@ -81,4 +83,12 @@ class Splits:
 
     def through(self, transform: Callable[[Array], Array]) -> Self:
         """The same rows as codes, of which none is missing."""
-        return replace(self, rows=Rows(transform(self.rows.x), self.rows.labels))
+        codes = Rows(transform(self.rows.x), self.rows.labels, targets=self.rows.targets)
+        return replace(self, rows=codes)
+
+    def where(self, usable: Array | None) -> Self:
+        """Only these rows, each on the side of the split that it was on."""
+        if usable is None or usable.all():
+            return self
+        kept = int(usable[: self.training_rows].sum())
+        return replace(self, rows=self.rows[usable], training_rows=kept)

@@ -1,6 +1,7 @@
 """Results as tables for the terminal."""
 
 import json
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -36,7 +37,7 @@ def _label(score: str) -> str:
 
 
 def _score(name: str, value: float) -> str:
-    return f"{value:.2%}" if "svm" in name else f"{value:.4g}"
+    return f"{value:.2%}" if "svm" in name or name.endswith("_rate") else f"{value:.4g}"
 
 
 def stage_rows(metrics: dict[str, Any]) -> list[list[str]]:
@@ -86,8 +87,13 @@ def show_inspection(inspection: dict[str, Any]) -> None:
 
 
 def show_front(run: Run) -> None:
-    rows = ([entry["name"], entry["width"], f"{entry['error']:.6g}"] for entry in run.front)
-    _print_table(["Model", "Width", "Validation error"], rows)
+    names = list(dict.fromkeys(name for entry in run.front for name in entry.get("measures", {})))
+    rows = (
+        [entry["name"], entry["width"], f"{entry['error']:.6g}"]
+        + [f"{entry['measures'].get(name, math.nan):.4g}" for name in names]
+        for entry in run.front
+    )
+    _print_table(["Model", "Width", "Validation error", *map(str.capitalize, names)], rows)
 
 
 def show_comparison(comparison: dict[str, Any]) -> None:

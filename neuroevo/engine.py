@@ -7,80 +7,104 @@ from typing import Any
 
 import numpy as np
 
-from neuroevo.backend import Tensor, device, jit, map_arrays, ops
+from neuroevo.backend import Tensor, jit, map_arrays, ops, precision
 from neuroevo.data import Splits
+from neuroevo.genome import activate
+from neuroevo.learner import Learner
 from neuroevo.member import Array, Carried, Genes, Member, freeze
+from neuroevo.network import Network
 from neuroevo.padding import bucket, clear_padding, resize
-from neuroevo.task import Batch
-from neuroevo.trainer import Clock, Objective, Trainer
-
-SCORING_ROWS = 512
-CPU_BATCHING_LIMIT = 10_000_000
-"""Multiplications in a member's step past which it keeps a CPU busy by itself."""
-FLOATS_PER_CALL = {"cpu": 2**24, "gpu": 2**27}
-
-
-def members_per_call(parameters: int, inputs: int, batch_size: int) -> int:
-    """How many members to train at once. Shapes decide, never timing, so that runs repeat."""
-    kind = device().kind
-    if kind == "cpu" and parameters * batch_size > CPU_BATCHING_LIMIT:
-        return 1
-    return max(1, FLOATS_PER_CALL[kind] // (parameters + inputs * max(batch_size, SCORING_ROWS)))
+from neuroevo.plan import SCORING_ROWS, Plan
+from neuroevo.ranges import Settings
+from neuroevo.task import Batch, Simulation
+from neuroevo.trainer import Clock
 
 
 class Engine:
-    def __init__(
-        self, objective: Objective, trainer: Trainer, data: Splits, per_call: int, pad: bool = True
-    ) -> None:
-        self.objective, self.trainer, self.per_call = objective, trainer, per_call
-        self.axes = objective.genome.width_axes if pad else {}
+    def __init__(self, learner: Learner, data: Splits, plan: Plan) -> None:
+        self.learner, self.data, self.plan = learner, data, plan
+        self.axes = learner.genome.width_axes if plan.pad else {}
+        self.ending = learner.task.ending()
         self.compilations = 0
 
-        self._rows = map_arrays(ops.convert_to_tensor, objective.task.arrays(data.rows))
+        self._rows = map_arrays(ops.convert_to_tensor, learner.task.arrays(data.rows))
         self._validation = _blocks(len(data.rows) - len(data.validation), len(data.rows))
         self._compiled_round = jit(self._round)
         self._compiled_errors = jit(self._errors)
+        self._compiled_outputs = jit(self._outputs)
 
     def train(
         self, members: Sequence[Member], batches: Sequence[Array], clock: Clock, seed: int = 0
     ) -> list[Member]:
         """Give each member a round on its own `batches`. The results are not yet scored."""
-        steps = len(clock.progress)
-        settings = {
-            name: np.broadcast_to(value, steps).astype(np.float32)
-            for name, value in self.trainer.settings(clock).items()
-        }
         trained = []
         for places, width in self._calls(members):
-            group = members[places]
-            states = [(one.genes, self.trainer.begin(one.genes, one.carried)) for one in group]
+            group, begin = members[places], self.learner.trainer.begin
+            states = [(one.genes, begin(one.genes, one.carried)) for one in group]
             results = self._compiled_round(
                 _stack([self._resize(*state, width) for state in states]),
                 np.array([member.width for member in group], np.int32),
+                _settings(group),
                 np.stack(batches[places], axis=1),
-                _stack([settings] * len(group), axis=1),
+                self._numbers(group, clock),
                 seed + np.arange(len(members), dtype=np.int32)[places],
                 self._rows,
             )
             for member, state in zip(group, _unstack(results, len(group)), strict=True):
                 genes, carried = self._resize(state[0], state[1], member.width)
                 member = replace(member, genes=freeze(genes), carried=carried, fitness=None)
-                trained.append(replace(member, steps=member.steps + steps))
+                trained.append(replace(member, steps=member.steps + len(clock.progress)))
         return trained
 
     def score(self, members: Sequence[Member]) -> list[float]:
         """Each member's mean error on the validation rows."""
-        errors = []
+        errors: list[float] = []
         for places, width in self._calls(members):
-            genes = _stack([resize(member.genes, self.axes, width) for member in members[places]])
-            means = self._compiled_errors(genes, *self._validation, self._rows)
-            errors += np.asarray(means).tolist()
+            group = members[places]
+            genes = _stack([resize(member.genes, self.axes, width) for member in group])
+            if isinstance(task := self.learner.task, Simulation):
+                errors += self._play(task, group, genes)
+            else:
+                means = self._compiled_errors(
+                    genes, _settings(group), *self._validation, self._rows
+                )
+                errors += np.asarray(means).tolist()
         return errors
+
+    def network(self, member: Member) -> Network:
+        return Network.of_member(self.learner.at(member.settings).genome, member, self.ending)
+
+    def _play(self, task: Simulation, group: Sequence[Member], genes: Genes) -> list[float]:
+        held = map_arrays(ops.convert_to_tensor, (genes, _settings(group)))
+
+        def act(x: Array) -> Array:
+            return np.asarray(self._compiled_outputs(*held, np.asarray(x, np.float32)))
+
+        errors = task.play(list(map(self.network, group)), act, self.data.validation)
+        return list(map(float, errors))
+
+    def _numbers(self, group: Sequence[Member], clock: Clock) -> Genes:
+        """What `Trainer.settings` gives, as arrays of (steps, members)."""
+        shape = len(clock.progress), 1
+        each = [
+            self.learner.at(member.settings).trainer.settings(clock)
+            for member in (group if self.learner.trainer.ranges else group[:1])
+        ]
+        columns = {
+            name: np.hstack(
+                [np.broadcast_to(np.reshape(one[name], (-1, 1)), shape) for one in each]
+            )
+            for name in each[0]
+        }
+        return {
+            name: np.broadcast_to(array, (shape[0], len(group))).astype(np.float32)
+            for name, array in columns.items()
+        }
 
     def _calls(self, members: Sequence[Member]) -> Iterator[tuple[slice, int]]:
         """The members of each compiled call, and the width that they are padded to."""
-        for start in range(0, len(members), self.per_call):
-            places = slice(start, start + self.per_call)
+        for start in range(0, len(members), self.plan.per_call):
+            places = slice(start, start + self.plan.per_call)
             yield places, bucket(max(member.width for member in members[places]))
 
     def _resize(self, genes: Genes, carried: Carried, width: int) -> tuple[Genes, Carried]:
@@ -93,48 +117,78 @@ class Engine:
         self,
         states: Any,
         widths: Tensor,
+        settings: Settings,
         batches: Tensor,
-        settings: Genes,
+        numbers: Genes,
         seeds: Tensor,
         rows: Batch,
     ) -> Any:
         self.compilations += 1
         fixed_batch = _take(rows, batches[0]) if batches.shape[0] == 1 else None
+        together = _count(states) > 1
 
         def advance(step: Tensor, states: Any) -> Any:
             seed = ops.stack([seeds, ops.zeros_like(seeds) + step], axis=1)
             batch = {**(fixed_batch or _take(rows, batches[step])), "seed": seed}
-            now = {name: values[step] for name, values in settings.items()}
-            return _each_member(self._step, widths.shape[0], states, widths, batch, now)
+            rest = widths, settings, batch, {name: one[step] for name, one in numbers.items()}
+            if together:
+                return _each_member(self._step, states, *rest)
+            return self._step(states, *_only(rest))
 
-        steps = next(iter(settings.values())).shape[0]
-        return ops.fori_loop(0, steps, advance, states)
+        # With a member axis of one inside the loop, XLA would copy every array at each step.
+        steps = next(iter(numbers.values())).shape[0]
+        with precision(self.plan.precision):
+            states = ops.fori_loop(0, steps, advance, states if together else _only(states))
+        return states if together else map_arrays(lambda array: array[None], states)
 
-    def _step(self, state: Any, width: Tensor, batch: Batch, settings: Genes) -> Any:
-        before, carried = state
-        genes, carried = self.trainer.step(self.objective, before, carried, batch, settings)
-        genes = self.objective.genome.constrain(before, genes)
+    def _step(self, state: Any, width: Tensor, settings: Settings, batch: Batch, now: Genes) -> Any:
+        genes, carried = self.learner.at(settings).step(state[0], state[1], batch, now)
         return clear_padding(genes, self.axes, width), carried
 
-    def _errors(self, genes: Genes, blocks: Tensor, shares: Tensor, rows: Batch) -> Tensor:
+    def _errors(
+        self, genes: Genes, settings: Settings, blocks: Tensor, shares: Tensor, rows: Batch
+    ) -> Tensor:
         self.compilations += 1
-        genome, task = self.objective.genome, self.objective.task
-        count = next(iter(genes.values())).shape[0]
 
         def add_block(block: Tensor, totals: Tensor) -> Tensor:
             batch = _take(rows, blocks[block])
-            errors = _each_member(lambda one: task.errors(genome, one, batch), count, genes)
-            return totals + ops.sum(errors * shares[block], axis=1)
 
-        return ops.fori_loop(0, blocks.shape[0], add_block, ops.zeros(count))
+            def errors(genes: Genes, settings: Settings) -> Tensor:
+                # One task judges all, or a member could evolve an easier one.
+                return self.learner.task.errors(self.learner.at(settings).genome, genes, batch)
+
+            return totals + ops.sum(_each_member(errors, genes, settings) * shares[block], axis=1)
+
+        return ops.fori_loop(0, blocks.shape[0], add_block, ops.zeros(_count(genes)))
+
+    def _outputs(self, genes: Genes, settings: Settings, x: Tensor) -> Tensor:
+        self.compilations += 1
+
+        def output(genes: Genes, settings: Settings, x: Tensor) -> Tensor:
+            genome = self.learner.at(settings).genome
+            y = activate(genome.output_activation, genome.apply(genes, x))
+            for layer in self.ending:
+                y = layer(y)
+            return y
+
+        return _each_member(output, genes, settings, x)
 
 
-def _each_member(function: Callable[..., Any], count: int, *arguments: Any) -> Any:
-    if count > 1:
+def _count(nest: Any) -> int:
+    """The length of the member axis."""
+    genes = nest[0] if isinstance(nest, tuple) else nest
+    return int(next(iter(genes.values())).shape[0])
+
+
+def _each_member(function: Callable[..., Any], *arguments: Any) -> Any:
+    if _count(arguments[0]) > 1:
         return ops.vectorized_map(lambda one: function(*one), arguments)
     # Plain matrix products are faster than batched ones with a batch of one.
-    result = function(*map_arrays(lambda array: array[0], arguments))
-    return map_arrays(lambda array: array[None], result)
+    return map_arrays(lambda array: array[None], function(*_only(arguments)))
+
+
+def _only(nest: Any) -> Any:
+    return map_arrays(lambda array: array[0], nest)
 
 
 def _take(rows: Batch, numbers: Tensor) -> Batch:
@@ -151,11 +205,19 @@ def _blocks(start: int, stop: int) -> tuple[Tensor, Tensor]:
     )
 
 
-def _stack(nests: Sequence[Any], axis: int = 0) -> Any:
-    return map_arrays(lambda *arrays: np.stack(arrays, axis), *nests)
+def _settings(group: Sequence[Member]) -> Settings:
+    names = group[0].settings
+    return {name: np.array([one.settings[name] for one in group], np.float32) for name in names}
+
+
+def _stack(nests: Sequence[Any]) -> Any:
+    if len(nests) == 1:
+        return map_arrays(lambda array: np.asarray(array)[None], nests[0])
+    return map_arrays(lambda *arrays: np.stack(arrays), *nests)
 
 
 def _unstack(nest: Any, count: int) -> list[Any]:
     nest = map_arrays(np.asarray, nest)
     # Copies, so that one survivor does not keep its whole generation in memory.
-    return [map_arrays(lambda array, at=at: array[at].copy(), nest) for at in range(count)]
+    copy = True if count > 1 else None
+    return [map_arrays(lambda one, n=n: np.array(one[n], copy=copy), nest) for n in range(count)]

@@ -1,9 +1,14 @@
 """Errors that a user can put right."""
 
+import sysconfig
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Self
+
+LIBRARY_FOLDERS = ("stdlib", "purelib")
 
 
 class NeuroevoError(Exception):
@@ -20,6 +25,20 @@ class DataError(NeuroevoError, ValueError):
 
 class DivergedError(NeuroevoError):
     """Training left no member with a finite error."""
+
+
+class PluginError(NeuroevoError):
+    """A plugin, or a function that a recipe names, raised an exception: this one's cause."""
+
+    @classmethod
+    def of(cls, culprit: str, error: Exception, start: int = 1) -> Self:
+        """Show the frame at `start`, and those below it that are no library's."""
+        frames = traceback.extract_tb(error.__traceback__)[start:]
+        libraries = ("<", str(Path(__file__).parent), *map(sysconfig.get_path, LIBRARY_FOLDERS))
+        files = {frame.filename for frame in frames if not frame.filename.startswith(libraries)}
+        files |= {frame.filename for frame in frames[:1] if "importlib" not in frame.filename}
+        where = traceback.format_list([frame for frame in frames if frame.filename in files])
+        return cls(f"{culprit} failed: {type(error).__name__}: {error}\n{''.join(where)}".strip())
 
 
 @contextmanager

@@ -9,7 +9,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from neuroevo.blame import blaming
 from neuroevo.data import Rows
+from neuroevo.errors import RecipeError
 from neuroevo.job import Job, prepare, scaled_for
 from neuroevo.member import Array
 from neuroevo.recipe_file import RecipeLike
@@ -56,12 +58,15 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.random_state = random_state
         self.verbose = verbose
 
+    @blaming()
     def fit(self, X: Any, y: Any = None) -> Self:
         frame = self._frame(X, reset=True)
         # A grid search hands out NumPy scalars, which a recipe's strict types would refuse.
         settings = {key: _plain(value) for key, value in (self.overrides or {}).items()}
         seed = int(check_random_state(self.random_state).randint(2**31))
         recipe, registry = prepare(self.recipe, settings, data="X", seed=seed)
+        if (task := recipe.stages[-1].task).output != "input":
+            raise RecipeError(f"The task '{task.name}' makes no autoencoder. Use neuroevo.run.")
         if self.n_components is not None:
             last = max(n for n, one in enumerate(recipe.stages, 1) if not one.genome.replaces_stack)
             settings |= {
@@ -81,7 +86,7 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             outcomes = build(job.recipe, job.data, notify)
 
         self.preparation_, self.stack_ = preparation, outcomes[-1].stack
-        self.recipe_ = job.recipe.model_dump(exclude_none=True)
+        self.recipe_ = job.recipe.as_table()
         self.stages_ = [outcome.summary for outcome in outcomes]
         self.n_components_ = self._n_features_out = self.stack_.width
         return self

@@ -1,7 +1,6 @@
 """The generation loop of one stage."""
 
 import math
-import random
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -14,9 +13,9 @@ from neuroevo.breeding import Breeder, Species
 from neuroevo.coaching import Coach
 from neuroevo.engine import Engine
 from neuroevo.errors import DivergedError, NeuroevoError
-from neuroevo.member import Member
+from neuroevo.member import Array, Member
 from neuroevo.observer import Generation
-from neuroevo.randomness import generator, private_random
+from neuroevo.randomness import generator, seeded_random
 from neuroevo.recipe import PostTraining, Stage
 
 SELECTION, BREEDING, TRAINING = range(3)
@@ -45,6 +44,8 @@ class State:
     children_judged: int = 0
     children_survived: int = 0
     rows_trained: int = 0
+    memory: dict[str, Array] = field(default_factory=dict)
+    """The strategy's own."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ class Evolution:
     seed: int
     species: Species
     engine: Engine
-    training_rows: int
+
+    @property
+    def training_rows(self) -> int:
+        return self.engine.data.training_rows
 
     @property
     def round(self) -> Round:
@@ -84,14 +88,12 @@ class Evolution:
             if not (turn := state.post_rounds):
                 state.population = state.best_population
             state.post_rounds += 1
-            coach = Coach(
-                self.stage, self.engine, rounds, turn, rounds.shards, self._rng(state, TRAINING)
-            )
+            coach = self._coach_of(state, rounds, turn, rounds.shards)
             self._advance(state, lambda toolbox: toolbox.train(state.population), coach)
             yield self._record(state)
 
     def winner(self, state: State) -> Member:
-        """The narrowest member of the front whose error is within the tolerance of the best."""
+        """Of the front's members within the tolerance, the best on the other objectives."""
         best: Member = state.front[0]
         if best.fitness and best.fitness.shortfall:
             raise NeuroevoError(
@@ -100,7 +102,7 @@ class Evolution:
             )
         limit = best.error + abs(best.error) * self.stage.tolerance
         near: list[Member] = [member for member in state.front if member.error <= limit]
-        return min(near, key=lambda member: member.width)
+        return min(near, key=lambda member: member.fitness.values[2:] if member.fitness else ())
 
     def _renew(self, state: State, toolbox: base.Toolbox) -> list[Member]:
         selected = self.stage.strategy.select(state.population)
@@ -117,10 +119,11 @@ class Evolution:
             self.stage, self.species, state.generation, progress, state.population, rng
         )
         toolbox = base.Toolbox()
-        for operator in (breeder.create, breeder.breed, coach.train):
+        toolbox.generation, toolbox.generations = state.generation, state.horizon
+        toolbox.memory = state.memory
+        for operator in (breeder.create, breeder.breed, breeder.adopt, coach.train):
             toolbox.register(operator.__name__, operator)
-        with private_random():
-            random.seed(int(self._rng(state, SELECTION).integers(2**63)))
+        with seeded_random(self._rng(state, SELECTION)):
             state.population = coach.score(make(toolbox))
 
         # A founder that was kept untrained is no sign that training works.
@@ -136,8 +139,11 @@ class Evolution:
         state.rows_trained += len(coach.trained) * coach.round.rows_trained
 
     def _coach(self, state: State) -> Coach:
-        rng, turn = self._rng(state, TRAINING), max(0, state.generation - 1)
-        return Coach(self.stage, self.engine, self.round, turn, state.horizon, rng)
+        return self._coach_of(state, self.round, max(0, state.generation - 1), state.horizon)
+
+    def _coach_of(self, state: State, shape: Round, turn: int, turns: int) -> Coach:
+        rng, generation = self._rng(state, TRAINING), state.generation + state.post_rounds
+        return Coach(self.stage, self.engine, shape, turn, turns, rng, generation)
 
     def _rng(self, state: State, purpose: int) -> np.random.Generator:
         return generator(self.seed, self.number, state.generation + state.post_rounds, purpose)
@@ -177,4 +183,6 @@ class Evolution:
             zeros=best.zeros,
             diverged=len(state.population) - len(errors),
             rows_trained=state.rows_trained,
+            measures=dict(best.measures),
+            settings=best.settings,
         )

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
+from pydantic import PrivateAttr
 
 from neuroevo.backend import Tensor, load_keras, ops
 from neuroevo.data import Rows
@@ -28,6 +29,12 @@ def keep_zeros(before: Genes, after: Genes) -> Genes:
         name: ops.where(ops.equal(before[name], 0.0), 0.0, array) if is_kernel(array) else array
         for name, array in after.items()
     }
+
+
+def average(relatives: Sequence[Genes]) -> Genes:
+    """A crossover for members whose nodes line up, as they do from a common ancestor."""
+    first, *rest = relatives
+    return {name: sum((one[name] for one in rest), first[name]) / len(relatives) for name in first}
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,35 @@ class Genome(Component):
 
     sizes_itself: ClassVar[bool] = False
     """True if `suggest` gives a width, so that a recipe need not."""
+
+    evolvable: ClassVar[bool] = True
+    _output_size: int = PrivateAttr(0)
+    _stage_width: int | None = PrivateAttr(None)
+
+    @property
+    def output_size(self) -> int:
+        """How many numbers the task needs from `apply`, for a genome that can give any number."""
+        return self._output_size
+
+    @property
+    def stage_width(self) -> int | None:
+        return self._stage_width
+
+    @property
+    def needs_width(self) -> bool:
+        """False if a stage need not state one."""
+        return not self.replaces_stack
+
+    @property
+    def batchable(self) -> bool:
+        """False if members compute more slowly together than one after another."""
+        return True
+
+    def placed(self, stack: Stack, rows: Rows, width: int | None, output_size: int) -> Self:
+        """The framework's way to call `given`."""
+        genome = self.replace()
+        genome._stage_width, genome._output_size = width, output_size
+        return genome.given(stack, rows)
 
     @abstractmethod
     def create(self, inputs: int, width: int, rng: Generator) -> Genes:
@@ -102,6 +138,18 @@ class Genome(Component):
         """Correct the genes after each training step, in `ops`."""
         return after
 
+    def in_training(self, seed: Tensor) -> Self:
+        """This genome as it computes in one training step, if that differs, as dropout does."""
+        return self
+
+    def track(self, genes: Genes, x: Tensor) -> Genes:
+        """In `ops`, new values for the genes that follow the data, such as batch statistics."""
+        return {}
+
+    def penalty(self, genes: Genes, x: Tensor) -> Tensor:
+        """In `ops`, a term of its own for the training loss."""
+        return 0.0
+
     def shortfall(self, genes: Genes) -> float:
         """How far these genes are from being fit to win. Ranking puts this before error."""
         return 0.0
@@ -116,6 +164,8 @@ class Genome(Component):
 
 
 class AutoencoderGenome(Genome):
+    """A network with a code in the middle. Under a task that predicts, `decode` is the head."""
+
     @abstractmethod
     def encode(self, genes: Genes, x: Tensor) -> Tensor:
         """The code of each row."""

@@ -34,6 +34,16 @@ def register_tasks(register: Register) -> None:
 
 
 @hookspec
+def register_corruptions(register: Register) -> None:
+    """Offer subclasses of `Corruption`."""
+
+
+@hookspec
+def register_measures(register: Register) -> None:
+    """Offer subclasses of `Measure`."""
+
+
+@hookspec
 def register_sources(register: Register) -> None:
     """Offer subclasses of `DataSource`."""
 

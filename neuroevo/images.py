@@ -130,9 +130,11 @@ def load_images(options: DataOptions, rng: Generator) -> Data:
     if len(x) < MIN_ROWS:
         raise DataError(f"{path} has {len(x)} images; a run needs {MIN_ROWS}.")
     classes, numbers = np.unique(names, return_inverse=True)
+    rows = Rows(x)
     if len(classes) > 1:
         preparation.classes = list(map(str, classes))
-    return Data(*Rows(x, numbers if len(classes) > 1 else None).split(TEST_SHARE, rng), preparation)
+        rows = Rows(x, numbers, targets=names.astype(float) if names.dtype.kind in "iuf" else None)
+    return Data(*rows.split(TEST_SHARE, rng), preparation)
 
 
 def _common_shape(paths: list[Path]) -> tuple[int, int, int]:

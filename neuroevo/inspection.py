@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from neuroevo.blame import blaming
 from neuroevo.errors import naming
 from neuroevo.images import holds_images
 from neuroevo.job import load_data
@@ -13,6 +14,7 @@ from neuroevo.registry import Registry
 SHOWN = {"name", "role", "reason", "missing", "mean"}
 
 
+@blaming()
 def inspect(data: RawData, **options: Any) -> dict[str, Any]:
     """What `inspect --json` prints. Keywords are data options, such as `label="status"`."""
     from neuroevo.tables.loading import read_table

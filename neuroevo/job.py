@@ -13,6 +13,7 @@ import numpy as np
 from neuroevo.backend import device
 from neuroevo.data import Rows, Splits
 from neuroevo.errors import DataError, RecipeError, suggest
+from neuroevo.network import Network
 from neuroevo.observer import Event, Listener, Outline, RunInfo
 from neuroevo.preparation import Preparation
 from neuroevo.randomness import generator
@@ -21,6 +22,7 @@ from neuroevo.recipe_file import RecipeLike, fill_first_stage, load_recipe
 from neuroevo.registry import Registry
 from neuroevo.source import Data, DataOptions, DataSource
 from neuroevo.stack import Stack
+from neuroevo.task import Simulation
 
 LOADING, SPLITTING = (0, 0), (0, 1)  # stages draw from positions that start with their number
 
@@ -41,8 +43,7 @@ def prepare(
         source = str(data.expanduser().absolute())  # never the data set of the same name
     choices = {"data.source": source, "data.label": label, "seed": seed, "time": time}
     chosen = {key: value for key, value in choices.items() if value is not None}
-    registry = Registry(plugins)
-    return load_recipe(recipe, {**(overrides or {}), **chosen}, registry), registry
+    return load_recipe(recipe, {**(overrides or {}), **chosen}, plugins)
 
 
 def load_data(options: DataOptions, registry: Registry, seed: int) -> tuple[DataOptions, Data]:
@@ -83,7 +84,13 @@ class Job:
 
     @classmethod
     def load(cls, recipe: Recipe, registry: Registry) -> Self:
-        options, data = load_data(scaled_for(recipe), registry, recipe.seed)
+        if isinstance(task := recipe.stages[0].task, Simulation):
+            if recipe.data.source:
+                raise RecipeError(f"The task '{task.name}' uses no data. Leave out --data.")
+            options = recipe.data.replace(validation=0.0)
+            data = task.trials(generator(recipe.seed, *LOADING))
+        else:
+            options, data = load_data(scaled_for(recipe), registry, recipe.seed)
         return cls.of(recipe.replace(data=options), registry, data)
 
     @classmethod
@@ -93,19 +100,30 @@ class Job:
         splits = Splits.of(rows, recipe.data.validation, generator(recipe.seed, *SPLITTING))
         if suggested := recipe.stages[0].genome.suggest(splits.train):
             recipe = fill_first_stage(recipe, suggested, registry)
-        return cls(recipe, registry, splits, data.test, preparation)
+        stages = [stage.replace(task=stage.task.given(splits.rows)) for stage in recipe.stages]
+        return cls(recipe.replace(stages=stages), registry, splits, data.test, preparation)
 
     def fingerprint(self) -> str:
         """Changes if any prepared value does."""
         digest = hashlib.sha256()
+        predicts = self.recipe.stages[-1].task.output != "input"
         for rows in (self.data.rows, self.test):
-            for array in (rows.x, rows.labels, rows.present):
+            for array in (rows.x, rows.labels, rows.present, rows.targets if predicts else None):
                 digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def evaluate(self, stack: Stack) -> dict[str, float]:
         """The test scores, which nothing is chosen by."""
-        return self.recipe.stages[-1].task.evaluate(stack, self.data.rows, self.test)
+        stage = self.recipe.stages[-1]
+        train, test = stage.rows_of(self.data).rows, stage.rows_of(Splits(self.test, 0)).rows
+        scores = stage.task.evaluate(stack, train, test)
+        measured = {
+            f"fitness_{name}": measure.of(Network.of_stack(stack), train, test)
+            for name, measure in stage.fitness.items()
+            if measure.tested
+        }
+        # The first score is the main one, and should be what the stage was selected on.
+        return scores | measured if "error" in stage.fitness else measured | scores
 
     @contextmanager
     def watched(
@@ -123,10 +141,11 @@ class Job:
             if component.automatic
         } | {observer.name: observer for observer in self.recipe.observers}
         rows, features = self.data.rows.x.shape
-        data = f"{Path(self.recipe.data.source).name} ({rows:,} training rows of {features:,})"
-        info = RunInfo(
-            title, data, self.preparation.summary(), device(), stages, folder, quiet, seconds_left
-        )
+        data, reading = f"a simulation ({features:,} inputs)", []
+        if source := self.recipe.data.source:
+            data = f"{Path(source).name} ({rows:,} training rows of {features:,})"
+            reading = self.preparation.summary()
+        info = RunInfo(title, data, reading, device(), stages, folder, quiet, seconds_left)
         with ExitStack() as exits:
             listeners = [exits.enter_context(one.watch(info)) for one in observers.values()]
 

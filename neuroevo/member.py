@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from deap import base
 from numpy.typing import NDArray
+
+from neuroevo.ranges import Settings
 
 Array: TypeAlias = NDArray[Any]
 
@@ -71,8 +73,14 @@ class Member:
     steps: int = 0
     """Training steps taken by it and its ancestors."""
     error: float = math.nan
+    """The weighted sum of its `measures`, which by default are just the task's error."""
     fitness: Fitness | None = None
     """`None` until it is scored."""
+    measures: Mapping[str, float] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
+    """Its value for each of the stage's ranges."""
+    schedule: tuple[Settings, ...] = ()
+    """The `generation` and the settings of each round that it and its ancestors trained."""
 
     @property
     def diverged(self) -> bool:

@@ -1,8 +1,9 @@
 """A trained network with its preparation, applied to new rows."""
 
 import json
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,7 +49,7 @@ class Model:
 
     @cached_property
     def model(self) -> Any:
-        """The Keras model from the prepared matrix to its reconstruction."""
+        """The Keras model from the prepared matrix to its reconstruction or prediction."""
         return self._load("model.keras")
 
     @cached_property
@@ -72,17 +73,16 @@ class Model:
 
     def reconstruct(self, data: RawData, **reading: Any) -> Any:
         """A table's features in their own units, or images as rows of floats in 0..1."""
+        self._require_autoencoder()
         return self.preparation.restore(forward([self.model], self.prepare(data, **reading)))
 
     def score(self, data: RawData, **reading: Any) -> "pd.DataFrame":
         """Each row's identifiers, its `error`, and the columns that add the most to it."""
-        import pandas as pd
+        return self._table(self.scores, data, reading)
 
-        blocks = self.blocks(data, **reading)
-        scores = pd.concat(
-            [block.beside(self.scores(block)) for block in blocks], ignore_index=True
-        )
-        return scores.set_axis(data.index) if isinstance(data, pd.DataFrame) else scores
+    def predict(self, data: RawData, **reading: Any) -> "pd.DataFrame":
+        """Each row's identifiers, its `prediction`, and for a class, that class's `probability`."""
+        return self._table(self.predictions, data, reading)
 
     def copy_to(self, folder: str | Path) -> "Model":
         """Copy the three files into a new or empty folder."""
@@ -106,6 +106,7 @@ class Model:
         return forward([self.encoder], block.rows.x)
 
     def scores(self, block: Block) -> dict[str, Array]:
+        self._require_autoencoder()
         errors = column_errors(block.rows, forward([self.model], block.rows.x), self.preparation)
         names, total = np.array(list(self.preparation.features()), object), errors.sum(axis=1)
         scores, rows = {"error": total}, np.arange(len(errors))
@@ -115,6 +116,35 @@ class Model:
             scores |= {f"column_{rank}": names[worst], f"share_{rank}": share.round(3)}
             errors[rows, worst] = -1
         return scores
+
+    def predictions(self, block: Block) -> dict[str, Array]:
+        if (output := self.preparation.output) == "input":
+            raise NeuroevoError(
+                f"{self.path} holds an autoencoder, which predicts no label. Use encode or score, "
+                "or run a recipe whose last task predicts."
+            )
+        y = forward([self.model], block.rows.x)
+        if output == "class":
+            names = np.array(self.preparation.classes or range(y.shape[1]))
+            if all(re.fullmatch(r"0|-?[1-9]\d{0,14}", str(name)) for name in names):
+                names = names.astype(int)
+            return {"prediction": names[y.argmax(axis=1)], "probability": y.max(axis=1)}
+        if output == "number":
+            return {"prediction": y[:, 0]}
+        return {f"output_{n}": column for n, column in enumerate(y.T, start=1)}
+
+    def _table(
+        self, columns: Callable[[Block], dict[str, Array]], data: RawData, reading: dict[str, Any]
+    ) -> "pd.DataFrame":
+        import pandas as pd
+
+        parts = [block.beside(columns(block)) for block in self.blocks(data, **reading)]
+        table = pd.concat(parts, ignore_index=True)
+        return table.set_axis(data.index) if isinstance(data, pd.DataFrame) else table
+
+    def _require_autoencoder(self) -> None:
+        if self.preparation.output != "input":
+            raise NeuroevoError(f"{self.path} holds no autoencoder. Use predict or encode.")
 
     def _load(self, name: str) -> Any:
         try:

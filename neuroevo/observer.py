@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, TypeAlias
 
 from neuroevo.backend import Device
 from neuroevo.options import Component
+from neuroevo.ranges import Settings
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class Generation:
     zeros: float
     diverged: int
     rows_trained: int
+    measures: dict[str, float] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
+    """Both are the best member's."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,11 @@ class StageSummary:
     members_per_call: int
     compilations: int
     seconds: float
+    precision: str = "float32"
+    measures: dict[str, float] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
+    schedule: list[Settings] = field(default_factory=list)
+    """The settings of each generation in which the winner's lineage trained."""
 
 
 Event: TypeAlias = Generation | StageSummary

@@ -1,4 +1,4 @@
-"""Writing codes and scores block by block, to `.csv` or `.npy`."""
+"""Writing codes, scores and predictions block by block, to `.csv` or `.npy`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -38,6 +38,21 @@ def write_scores(model: Model, data: Path, out: Path, **reading: Any) -> int:
     return _write_csv(out, (block.beside(model.scores(block)) for block in blocks))
 
 
+def write_predictions(model: Model, data: Path, out: Path, **reading: Any) -> int:
+    blocks = model.blocks(data, **reading)
+    if _is_npy(data, out):
+        return _write_npy(out, (_as_numbers(model.predictions(block)) for block in blocks))
+    return _write_csv(out, (block.beside(model.predictions(block)) for block in blocks))
+
+
+def _as_numbers(columns: dict[str, Array]) -> Array:
+    if "prediction" not in columns:
+        return np.column_stack(list(columns.values()))
+    if columns["prediction"].dtype.kind not in "if":
+        raise NeuroevoError("This model's classes are names. Write them to a .csv file.")
+    return columns["prediction"]
+
+
 def _is_npy(data: Path, out: Path) -> bool:
     if out.suffix.lower() not in (".csv", ".npy"):
         raise NeuroevoError(f"The output must be a .csv or .npy file, not {out}.")
@@ -53,12 +68,10 @@ def _write_npy(path: Path, blocks: Iterable[Array]) -> int:
             # NumPy pads its header so that the number of rows can grow in place.
             rows += len(block)
             file.seek(0)
-            shape = (rows, *block.shape[1:])
-            npy.write_array_header_1_0(
-                file, {"descr": "<f4", "fortran_order": False, "shape": shape}
-            )
+            header = npy.header_data_from_array_1_0(block := np.ascontiguousarray(block))
+            npy.write_array_header_1_0(file, header | {"shape": (rows, *block.shape[1:])})
             file.seek(0, 2)
-            file.write(np.asarray(block, "<f4").tobytes())
+            file.write(block.tobytes())
     return rows
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from pydantic import BaseModel
 
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 RawData: TypeAlias = Any
 """A path, a data frame or an array."""
+
+Output: TypeAlias = Literal["input", "class", "number", "values"]
+"""What a network gives: its input again, each class's probability, the label, or anything else."""
 
 BLOCK_CELLS = 1_000_000
 MIN_ROWS = 10
@@ -43,6 +46,8 @@ class Preparation(BaseModel):
     kind: str
     classes: list[str] = []
     """The name of each label."""
+    output: Output = "input"
+    """What the model that is saved beside it gives."""
 
     @property
     def image_shape(self) -> tuple[int, ...] | None:

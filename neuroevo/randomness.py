@@ -14,12 +14,22 @@ def generator(seed: int, *position: int) -> Generator:
 
 @contextmanager
 def private_random() -> Iterator[None]:
-    """Leave the standard `random` module as it was found.
+    """Leave the global generators of `random` and NumPy as they were found.
 
-    DEAP selects with it, and the caller, Keras and plugins may all draw from it too.
+    DEAP draws from them, and so may the caller, Keras and plugins.
     """
-    state = random.getstate()
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
         yield
     finally:
-        random.setstate(state)
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002
+
+
+@contextmanager
+def seeded_random(rng: Generator) -> Iterator[None]:
+    """Let `rng` decide what the global generators give, for a library that takes no other."""
+    with private_random():
+        random.seed(seed := int(rng.integers(2**63)))
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        yield

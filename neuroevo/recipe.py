@@ -1,16 +1,22 @@
 """What a recipe may say."""
 
+import itertools
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
 
-from neuroevo.errors import RecipeError
-from neuroevo.genome import Genome
+from neuroevo.corruption import Corruption
+from neuroevo.data import Splits
+from neuroevo.errors import RecipeError, suggest
+from neuroevo.genome import AutoencoderGenome, Genome
+from neuroevo.learner import Learner
+from neuroevo.measure import Measure
 from neuroevo.observer import Observer
 from neuroevo.options import Options, option
+from neuroevo.ranges import Range, Settings
 from neuroevo.source import DataOptions
 from neuroevo.strategy import Strategy
-from neuroevo.task import Task
+from neuroevo.task import Simulation, Task
 from neuroevo.trainer import Trainer
 
 DataSchedule: TypeAlias = Literal["full", "mini-batch", "evo-batch"]
@@ -37,12 +43,36 @@ def _plugin(kind: str) -> BeforeValidator:
             raise ValueError(f"needs a name; 'neuroevo plugins' lists each {kind}")
         assert info.context is not None, "recipes are validated by load_recipe"
         try:
-            return info.context.find(kind, name).model_validate(table | {"name": name})
+            component = info.context.find(kind, name)
+            return component.model_validate(table | {"name": name}, context=info.context)
         except RecipeError as error:
             raise ValueError(str(error)) from error
 
     return BeforeValidator(build)
 
+
+def _plugins(kind: str) -> BeforeValidator:
+    """Let a table of components take their names from its keys, or be just a list of names."""
+
+    def name(choices: Any) -> Any:
+        if isinstance(choices, str | list):
+            choices = {str(key): {} for key in ([choices] if isinstance(choices, str) else choices)}
+        if not isinstance(choices, dict):
+            raise ValueError(f"expected the name of a {kind}, or a table of them")
+        tables = {}
+        for key, one in choices.items():
+            if kind == "measure" and type(one) in (int, float):
+                one = {"weight": one}
+            if not isinstance(one, dict):
+                raise ValueError(f"{key} should be a table of its options, not {one!r}")
+            tables[key] = {"name": key} | one
+        return tables
+
+    return BeforeValidator(name)
+
+
+Corruptions: TypeAlias = dict[str, Annotated[SerializeAsAny[Corruption], _plugin("corruption")]]
+Measures: TypeAlias = dict[str, Annotated[SerializeAsAny[Measure], _plugin("measure")]]
 
 _DEFAULTED: Any = Field({}, validate_default=True)
 
@@ -54,6 +84,8 @@ class Stage(Options):
     strategy: Annotated[SerializeAsAny[Strategy], _plugin("strategy")] = _DEFAULTED
     trainer: Annotated[SerializeAsAny[Trainer], _plugin("trainer")] = _DEFAULTED
     task: Annotated[SerializeAsAny[Task], _plugin("task")] = _DEFAULTED
+    corruptions: Annotated[Corruptions, _plugins("corruption")] = _DEFAULTED
+    fitness: Annotated[Measures, _plugins("measure")] = Field({"error": {}}, validate_default=True)
 
     width: int | None = option(None, "Hidden nodes of the new layer.", ge=1, le=MAX_WIDTH)
     max_width: int = option(MAX_WIDTH, "Wider members lose their last nodes.", ge=1, le=MAX_WIDTH)
@@ -66,19 +98,56 @@ class Stage(Options):
     data_schedule: DataSchedule = option("full", "Which rows a member trains on.")
     shards: int = option(0, "Parts that a schedule cuts the rows into; 0 is one a trainee.", ge=0)
     post_training: PostTraining = option("none", "Training after the last generation.")
+    precision: Literal["auto", "float32", "bfloat16"] = option("auto", "Of training's products.")
+    members_per_call: int = option(
+        0, "Members that train at once; 0 leaves it to the shapes.", ge=0
+    )
 
     @model_validator(mode="after")
     def _check_width(self) -> Self:
         genome = self.genome.name
         if self.genome.replaces_stack and self.width is not None:
             raise ValueError(f"'{genome}' takes its widths from the stages before it; remove width")
-        if self.width is None and not (self.genome.replaces_stack or self.genome.sizes_itself):
+        if self.width is None and self.genome.needs_width and not self.genome.sizes_itself:
             raise ValueError(f"needs a width: the number of hidden nodes of the '{genome}' layer")
         if self.width is not None and self.width > self.max_width:
             raise ValueError(f"width {self.width} is above max_width {self.max_width}")
         if self.tolerance and len(self.strategy.objectives) == 1:
             raise ValueError("tolerance needs a strategy that keeps a front of error against width")
         return self
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        if not any(measure.weight for measure in self.fitness.values()):
+            raise ValueError("fitness needs a measure with a weight above 0")
+        for name in self.strategy.objectives:
+            if name not in (known := {"error", "width", *self.fitness}):
+                hint = f"Add it as fitness.{name} = 0. {suggest(name, known)}"
+                raise ValueError(f"the objective '{name}' is not in this stage's fitness. {hint}")
+        if "epochs" in self.trainer.ranges:
+            raise ValueError("trainer.epochs cannot be a range, as all members get equal work")
+        if isinstance(self.task, Simulation) and self.trainer.epochs:
+            raise ValueError(f"the task '{self.task.name}' has no gradient; set trainer = 'none'")
+        for name, corruption in self.corruptions.items():
+            if corruption.needs_code and not isinstance(self.genome, AutoencoderGenome):
+                raise ValueError(f"{name} needs a code, and '{self.genome.name}' has none")
+        return self
+
+    @property
+    def learner(self) -> Learner:
+        return Learner(self.genome, self.task, self.trainer, self.corruptions)
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        """The settings that evolve, by dotted name."""
+        return self.learner.ranges
+
+    def at(self, settings: Settings) -> Self:
+        """This stage with these values in place of its ranges."""
+        return self.replace(**vars(self.learner.at(settings)))
+
+    def rows_of(self, data: Splits) -> Splits:
+        return data.where(self.task.usable(data.rows))
 
     @property
     def shard_count(self) -> int:
@@ -88,12 +157,14 @@ class Stage(Options):
 class CompareOptions(Options):
     controls: list[str] = option([], "The controls to run; all of them if empty.")
     restarts: int = option(10, "Independent runs in a control of restarts.", ge=1)
+    trials: int = option(8, "Full-length trials that a search of settings can afford.", ge=2)
 
 
 class Recipe(Options):
     description: str = ""
     seed: int = option(0, "Decides every random draw.", ge=0, lt=2**63)
     time: float | None = option(None, "Seconds that `run` may take.", gt=0)
+    plugins: list[str] = option([], "Python files to load as plugins.")
     data: DataOptions = DataOptions()
     compare: CompareOptions = CompareOptions()
     observers: list[Annotated[SerializeAsAny[Observer], _plugin("observer")]] = Field([])
@@ -103,9 +174,24 @@ class Recipe(Options):
     def _check_first_stage(self) -> Self:
         if (genome := self.stages[0].genome).replaces_stack:
             raise ValueError(f"'{genome.name}' needs an earlier stage to build its network")
-        for number, stage in enumerate(self.stages[1:], start=2):
-            if stage.width is None and not stage.genome.replaces_stack:
+        for number, (below, stage) in enumerate(itertools.pairwise(self.stages), start=2):
+            if stage.width is None and stage.genome.needs_width:
                 raise ValueError(
                     f"stages.{number}: needs a width; only the first is sized by the data"
                 )
+            if isinstance(stage.task, Simulation) != isinstance(below.task, Simulation) or (
+                isinstance(stage.task, Simulation) and not stage.genome.replaces_stack
+            ):
+                raise ValueError(f"stages.{number}: a simulation has no rows to build a layer on")
+            # A head can follow any stage. Anything else keeps the output that is there.
+            keeps = stage.genome.replaces_stack or stage.task.output == "input"
+            if keeps and stage.task.output != below.task.output:
+                raise ValueError(
+                    f"stages.{number}: its task is '{stage.task.name}', but the network so far "
+                    f"was built for '{below.task.name}'. Give it the same task, or add a head first"
+                )
         return self
+
+    def as_table(self) -> dict[str, Any]:
+        """Every value filled in, as TOML can hold them."""
+        return self.model_dump(mode="json", exclude_none=True)

@@ -1,10 +1,9 @@
 """From a TOML file and overrides to a `Recipe`, with errors in the user's terms."""
 
-import copy
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from importlib.resources import files
+from importlib import resources
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,16 +11,19 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from neuroevo.errors import RecipeError, suggest
+from neuroevo.migrations import upgrade_stage
 from neuroevo.recipe import DEFAULT_NAMES, Recipe, Stage, as_table
 from neuroevo.registry import KINDS, Registry
 from neuroevo.source import DataOptions
+from neuroevo.user_code import UserCode
 
 Table: TypeAlias = dict[str, Any]
 RecipeLike: TypeAlias = str | Path | Table
 
 
 def shipped_recipes() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(str(files("neuroevo_recipes"))).glob("*.toml"))}
+    folder = Path(str(resources.files("neuroevo_recipes")))
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def recipe_name(recipe: RecipeLike) -> str:
@@ -40,7 +42,7 @@ def find_recipe(recipe: str | Path) -> Path:
 
 def read_table(recipe: RecipeLike) -> Table:
     if isinstance(recipe, dict):
-        return copy.deepcopy(recipe)
+        return dict(_copied(recipe))
     path = find_recipe(recipe)
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -50,7 +52,10 @@ def read_table(recipe: RecipeLike) -> Table:
         raise RecipeError(f"{path} is not valid TOML: {error}") from error
 
 
-def load_recipe(recipe: RecipeLike, overrides: Mapping[str, Any], registry: Registry) -> Recipe:
+def load_recipe(
+    recipe: RecipeLike, overrides: Mapping[str, Any], plugins: Iterable[object] = ()
+) -> tuple[Recipe, Registry]:
+    """Validate a recipe, which imports any Python files that it names."""
     table = read_table(recipe)
     for key, value in overrides.items():
         _assign(table, key.split("."), value, key)
@@ -64,8 +69,17 @@ def load_recipe(recipe: RecipeLike, overrides: Mapping[str, Any], registry: Regi
     if isinstance(stages := table.get("stages"), list):
         merged["stages"] = [_inherit(defaults, stage) for stage in stages]
         _refuse_idle_overrides(overrides, merged["stages"])
+        merged["stages"] = list(map(upgrade_stage, merged["stages"]))
+
+    plugins = list(plugins)
+    functions = [one for one in plugins if callable(one) and not isinstance(one, type)]
+    code = UserCode(Path() if isinstance(recipe, dict) else find_recipe(recipe).parent, functions)
+    named = merged.get("plugins", [])
+    files = [code.locate(str(one)) for one in (named if isinstance(named, list) else [named])]
+    merged["plugins"] = list(map(str, files))
+    registry = Registry(plugins, files, code)
     try:
-        return Recipe.model_validate(merged, context=registry)
+        return Recipe.model_validate(merged, context=registry), registry
     except ValidationError as error:
         # A mistake in the defaults shows in every stage, and is worth one line.
         lines = dict.fromkeys(_explain(problem, table) for problem in error.errors())
@@ -104,6 +118,13 @@ def parse_override(text: str) -> tuple[str, Any]:
         return key.strip(), value.strip()
 
 
+def _copied(node: Any) -> Any:
+    """Copy tables and lists, but not the functions in them."""
+    if isinstance(node, dict):
+        return {key: _copied(value) for key, value in node.items()}
+    return list(map(_copied, node)) if isinstance(node, list) else node
+
+
 def _assign(node: Any, path: list[str], value: Any, key: str) -> None:
     """Set a dotted key. Lists count from 1, and `*` is every item."""
     head, *rest = path
@@ -117,12 +138,14 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> None:
         raise RecipeError(f"Cannot set {key}: what comes before '{head}' is not a table.")
     elif rest:
         child = node.get(head, {})
+        if head in ("fitness", "corruptions") and isinstance(child, str | list):
+            child = {name: {} for name in ([child] if isinstance(child, str) else child)}
         node[head] = as_table(child) if head in KINDS else child
     for place in places:
         if rest:
             _assign(node[place], rest, value, key)
         else:
-            node[place] = copy.deepcopy(value)
+            node[place] = _copied(value)
 
 
 def _inherit(defaults: Table, stage: Any) -> Any:
@@ -166,6 +189,8 @@ def _explain(problem: ErrorDetails, table: Table) -> str:
     elif problem["type"] == "literal_error":
         choices = re.findall(r"'([^']+)'", problem["ctx"]["expected"])
         message = f"cannot be {value!r}. {suggest(str(value), choices)}"
+    elif problem["type"] == "int_type" and isinstance(value, list):
+        message = "cannot be a range: only options that take fractions evolve"
     elif message.startswith("Input "):
         message = f"{message.removeprefix('Input ')}, not {value!r}"
     return f"{place}: {message}" if place else message

@@ -6,15 +6,14 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from neuroevo.backend import map_arrays, ops
 from neuroevo.batches import Round
 from neuroevo.data import Splits
 from neuroevo.errors import RecipeError
-from neuroevo.genome import activate
-from neuroevo.member import Genes
+from neuroevo.member import Genes, Member
+from neuroevo.network import Network
 from neuroevo.observer import Outline
 from neuroevo.recipe import Recipe, Stage
-from neuroevo.stack import Stack, forward
+from neuroevo.stack import Stack, forward, unloadable
 from neuroevo.stacking import Site
 
 REHEARSAL_ROWS = 64
@@ -23,11 +22,14 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
     stack, outlines = Stack(data.rows.x.shape[1]), []
-    few = Splits(data.rows[:REHEARSAL_ROWS], REHEARSAL_ROWS)
     for number, stage in enumerate(recipe.stages, start=1):
-        rounds = [(Round.of(stage, stage.data_schedule, data.training_rows), stage.generations)]
+        usable = stage.rows_of(data)
+        few, rows = Splits(usable.rows[:REHEARSAL_ROWS], REHEARSAL_ROWS), usable.training_rows
+        if not rows:
+            raise RecipeError(f"stages.{number}: '{stage.task.name}' can use no training row.")
+        rounds = [(Round.of(stage, stage.data_schedule, rows), stage.generations)]
         if stage.post_training != "none":
-            after = Round.after(stage, stage.post_training, data.training_rows)
+            after = Round.after(stage, stage.post_training, rows)
             rounds.append((after, after.shards))
         shapes, inputs = [shape for shape, _ in rounds], stack.width
 
@@ -42,28 +44,43 @@ def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
         floats = sum(array.size for group in (genes, *carried.values()) for array in group.values())
         _check_memory(stage, number, shapes, len(data.rows), site.species.inputs, floats)
 
-        stack = site.stack(genes)
-        _check_export(site, genes, stack)
-        rows = stage.strategy.trainees * sum(shape.rows_trained * count for shape, count in rounds)
-        cost = rows * (stack.parameters - site.base.parameters)
+        try:
+            stage.strategy.check(genes)
+            for measure in stage.fitness.values():
+                measure.check(usable.train, usable.validation)
+            stack = site.stack(genes)
+            _check_output(site, genes, stack)
+        except RecipeError as error:
+            raise RecipeError(f"stages.{number}: {error}") from error
+        trainees = stage.strategy.rounds(stage.generations) / stage.generations
+        trained = trainees * sum(shape.rows_trained * count for shape, count in rounds)
+        cost = trained * (stack.parameters - site.base.parameters)
         outlines.append(Outline(stage.genome.name, sum(count for _, count in rounds), cost))
+    if reason := unloadable(stack):
+        raise RecipeError(
+            "The finished model could not be opened again. Use stock Keras layers, or your own "
+            f"with keras.saving.register_keras_serializable. Keras says: {reason}"
+        )
     return outlines
 
 
-def _check_export(site: Site, genes: Genes, stack: Stack) -> None:
-    """Make sure that the saved model will be the member that was scored."""
-    genome, x = site.species.genome, ops.convert_to_tensor(site.data.rows.x)
-    output = activate(
-        genome.output_activation, genome.apply(map_arrays(ops.convert_to_tensor, genes), x)
-    )
-    computed = forward(site.base.layers[len(site.base.encoder) :], ops.convert_to_numpy(output))
+def _check_output(site: Site, genes: Genes, stack: Stack) -> None:
+    """Make sure that a member suits the task, and that the saved model will be that member."""
+    genome, task, x = site.stage.genome, site.stage.task, site.data.rows.x
+    computed = Network.of_member(genome, Member("", genes, site.species.width)).predict(x)
+    if computed.shape != (len(x), needed := task.output_size(site.species.inputs)):
+        raise RecipeError(
+            f"the task '{task.name}' needs {needed} outputs for a row, and the genome "
+            f"'{genome.name}' gives {'x'.join(map(str, computed.shape[1:]))}."
+        )
+    computed = forward(site.base.layers[len(site.base.encoder) :] + stack.ending, computed)
     exported = stack.predict(site.raw.rows.x)
     if computed.shape != exported.shape or not np.allclose(
         computed, exported, rtol=0.01, atol=0.01
     ):
         raise RecipeError(
-            f"stages.{site.number}: the layers that the '{genome.name}' genome exports do not "
-            "compute what the genome does. This is a fault in its plugin."
+            f"the layers that the '{genome.name}' genome exports do not compute what the genome "
+            "does. This is a fault in its plugin."
         )
 
 

@@ -12,6 +12,7 @@ import tomli_w
 from filelock import BaseFileLock
 
 from neuroevo import files, run_folder
+from neuroevo.blame import blaming
 from neuroevo.checkpoint import Checkpoint, read_checkpoint
 from neuroevo.errors import DataError, NeuroevoError
 from neuroevo.job import Job, prepare
@@ -61,6 +62,7 @@ def resume(
     )
 
 
+@blaming()
 def begin(
     recipe: RecipeLike,
     out: str | Path | None,
@@ -77,12 +79,13 @@ def begin(
     folder = (wanted or run_folder.new_folder(name)).absolute()
     with _locked(folder) as lock:
         run_folder.vacant(folder)  # another run may have come and gone while the data loaded
-        table = job.recipe.model_dump(exclude_none=True)
+        table = job.recipe.as_table()
         files.write_text(folder / RECIPE, tomli_w.dumps(table))
         checkpoint = Checkpoint(job.fingerprint(), _fingerprints(table))
         return Session(job, name, outlines, Journal(folder, checkpoint, started), lock)
 
 
+@blaming()
 def reopen(folder: Path, data: str | Path | None, plugins: Iterable[object] = ()) -> Session:
     started, folder = monotonic(), folder.absolute()
     has_run = (folder / CHECKPOINT).exists() or (folder / LOCK).exists()
@@ -115,8 +118,8 @@ def _adopt_edits(checkpoint: Checkpoint, fingerprints: list[str], folder: Path) 
     settled, old = 1 + len(checkpoint.finished), checkpoint.recipe_fingerprints
     if fingerprints[:settled] != old[:settled]:
         raise NeuroevoError(
-            f"{folder / RECIPE} has changed since the run began. Only its time and its unfinished "
-            "stages may change: undo the rest, or run it anew."
+            f"{folder / RECIPE} has changed since the run began. Only its time, its plugins and "
+            "its unfinished stages may change: undo the rest, or run it anew."
         )
     if fingerprints[: settled + 1] != old[: settled + 1]:
         checkpoint.state, checkpoint.history_bytes = None, checkpoint.finished_history_bytes
@@ -136,7 +139,7 @@ def _locked(folder: Path) -> Iterator[BaseFileLock]:
 
 def _fingerprints(table: Table) -> list[str]:
     """Of a saved recipe's values, so that line ends and comments do not count."""
-    whole = {key: value for key, value in table.items() if key not in ("stages", "time")}
+    whole = {key: value for key, value in table.items() if key not in ("stages", "time", "plugins")}
     whole["data"] = whole.get("data", {}) | {"source": ""}  # the data has its own fingerprint
     texts = (json.dumps(part, sort_keys=True) for part in [whole, *table["stages"]])
     return [hashlib.sha256(text.encode()).hexdigest() for text in texts]

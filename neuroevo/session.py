@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from filelock import BaseFileLock
 
 from neuroevo import files
 from neuroevo.backend import device
+from neuroevo.blame import blaming
 from neuroevo.checkpoint import FORMAT
 from neuroevo.errors import DivergedError
 from neuroevo.evolution import State
@@ -40,6 +42,7 @@ class Session:
     def folder(self) -> Path:
         return self.journal.folder
 
+    @blaming()
     def finish(self, quiet: bool = False, report: bool = True) -> Run:
         try:
             self.journal.rewind()
@@ -69,7 +72,8 @@ class Session:
         for number, stage in enumerate(job.recipe.stages, start=1):
             site = Site(stage, number, stack, job.data)
             if number <= len(checkpoint.finished):
-                stack = site.stack(checkpoint.finished[number - 1][1])
+                summary, genes = checkpoint.finished[number - 1]
+                stack = site.stack(genes, summary.settings)
                 continue
             checkpoint.state = checkpoint.state or State(stage.generations)
             outcome = site.run(
@@ -94,16 +98,21 @@ class Session:
         return time.monotonic() - spent + left * weights[0] / sum(weights)
 
     def _save_front(self, site: Site, outcome: Outcome) -> None:
+        widths: Counter[int] = Counter()
         for member, stack in outcome.front:
+            widths[member.width] += 1
             name = f"stage{site.number}-width{member.width}"
+            name += f"-{widths[member.width]}" if widths[member.width] > 1 else ""
             self._save(stack, self.folder / "front" / name)
-            error = site.stage.task.error(stack, self.job.data.validation)
+            error = site.stage.task.error(stack, site.raw.validation)
             entry = {"name": name, "stage": site.number, "width": member.width, "error": error}
-            self.journal.checkpoint.front.append(entry)
+            others = {key: value for key, value in member.measures.items() if key != "error"}
+            self.journal.checkpoint.front.append(entry | {"measures": others})
 
     def _save(self, stack: Stack, folder: Path) -> None:
         stack.save(folder)
-        files.write_text(folder / PREPARATION, self.job.preparation.model_dump_json(indent=1))
+        preparation = self.job.preparation.model_copy(update={"output": stack.output})
+        files.write_text(folder / PREPARATION, preparation.model_dump_json(indent=1))
 
     def _conclude(self, stack: Stack, report: bool) -> Run:
         self._save(stack, self.folder)

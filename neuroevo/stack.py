@@ -1,7 +1,7 @@
 """The network that the stages build, as stock Keras layers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -10,6 +10,7 @@ import numpy as np
 from neuroevo.backend import load_keras, ops
 from neuroevo.files import replacing
 from neuroevo.member import Array, zero_fraction
+from neuroevo.preparation import Output
 
 Layer: TypeAlias = Any
 Layers: TypeAlias = Layer | Sequence[Layer]
@@ -35,18 +36,30 @@ class Stack:
     decoder: tuple[Layer, ...] = ()
     """Without the last activation, so that a loss can be taken from logits."""
     output_activation: str = "linear"
+    output: Output = "input"
+    ending: tuple[Layer, ...] = ()
+    """What the task puts after that activation."""
 
     def add(self, encoder: Layers, decoder: Layers, output_activation: str) -> Self:
-        """Put an autoencoder of this stack's codes on top of it."""
+        """Put a network of this stack's codes on top of it, and inside any decoder that it has."""
         encoder, decoder = (tuple(load_keras().tree.flatten(half)) for half in (encoder, decoder))
-        if not self.encoder:
+        if not self.decoder:
+            encoder = self.encoder + encoder or (load_keras().layers.Identity(),)
             return type(self)(self.inputs, encoder, decoder, output_activation)
         decoder += _activation_layers(output_activation) + self.decoder
         return type(self)(self.inputs, self.encoder + encoder, decoder, self.output_activation)
 
+    def headless(self) -> Self:
+        """Only the encoder, for a stage that puts a head where the decoder was."""
+        return type(self)(self.inputs, self.encoder)
+
+    def ending_in(self, output: Output, layers: Sequence[Layer]) -> Self:
+        return replace(self, output=output, ending=tuple(layers))
+
     @property
     def layers(self) -> tuple[Layer, ...]:
-        return self.encoder + self.decoder + _activation_layers(self.output_activation)
+        activation = _activation_layers(self.output_activation)
+        return self.encoder + self.decoder + activation + self.ending
 
     @property
     def width(self) -> int:
@@ -76,6 +89,18 @@ class Stack:
             with replacing(folder / f"{name}.keras") as draft:
                 folder.mkdir(parents=True, exist_ok=True)
                 model.save(draft)
+
+
+def unloadable(stack: Stack) -> str | None:
+    """Why Keras could not open the saved stack without running code from it, if so."""
+    saving = load_keras().saving
+    for layer in stack.layers:
+        try:
+            config = saving.serialize_keras_object(layer) | {"build_config": None}
+            saving.deserialize_keras_object(config, safe_mode=True)
+        except (TypeError, ValueError, NotImplementedError) as error:
+            return str(error).partition("Full object config")[0].strip()[:300]
+    return None
 
 
 def _activation_layers(activation: str) -> tuple[Layer, ...]:

@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from neuroevo.batches import Round
 from neuroevo.breeding import Species
 from neuroevo.data import Splits
-from neuroevo.engine import Engine, members_per_call
+from neuroevo.engine import Engine
 from neuroevo.errors import RecipeError
 from neuroevo.evolution import Evolution, State
 from neuroevo.member import Genes, Member, freeze
 from neuroevo.observer import Generation, Listener, StageSummary
+from neuroevo.plan import Plan
 from neuroevo.randomness import generator
+from neuroevo.ranges import Settings
 from neuroevo.recipe import Recipe, Stage
 from neuroevo.stack import Stack
-from neuroevo.trainer import Objective
 
 
 @dataclass(frozen=True)
@@ -35,35 +36,40 @@ class Site:
     """Where a stage builds: on top of the stack so far, or in place of it."""
 
     def __init__(self, stage: Stage, number: int, below: Stack, data: Splits) -> None:
-        self.stage, self.number, self.raw = stage, number, data
-        self.base = Stack(below.inputs) if stage.genome.replaces_stack else below
-        self.data = data.through(self.base.encode) if self.base.encoder else data
-        genome = stage.genome.given(below, self.data.rows)
-        self.species = Species(genome, self.base.width, stage.width or below.width)
+        self.number, self.raw = number, stage.rows_of(data)
+        self.base = below if stage.task.output == "input" else below.headless()
+        if stage.genome.replaces_stack:
+            self.base = Stack(below.inputs)
+        self.data = self.raw.through(self.base.encode) if self.base.encoder else self.raw
+        rows, inputs = self.data.rows, self.base.width
+        self.species = Species(inputs, stage.width or below.width)
         try:
+            genome = stage.genome.placed(below, rows, stage.width, stage.task.output_size(inputs))
             stage.task.check(genome, self.data.train)
+            stage.trainer.check(genome, stage.task)
+            corruptions = {name: one.given(rows) for name, one in stage.corruptions.items()}
         except RecipeError as error:
             raise RecipeError(f"stages.{number}: {error}") from error
+        self.stage = stage.replace(genome=genome, corruptions=corruptions)
 
     def sample(self) -> Genes:
         """The genes of a typical untrained member."""
         species = self.species
-        return freeze(species.genome.create(species.inputs, species.width, generator(0)))
+        return freeze(self.stage.genome.create(species.inputs, species.width, generator(0)))
 
-    def stack(self, genes: Genes) -> Stack:
-        """The whole network, if these genes win."""
-        genome = self.species.genome
-        return self.base.add(*genome.export(genes), genome.output_activation)
+    def stack(self, genes: Genes, settings: Settings | None = None) -> Stack:
+        """The whole network, if a member with these genes and settings wins."""
+        genome, task = self.stage.learner.at(settings or {}).genome, self.stage.task
+        stack = self.base.add(*genome.export(genes), genome.output_activation)
+        return stack.ending_in(task.output, task.ending())
 
     def evolution(self, seed: int) -> Evolution:
-        stage, rows = self.stage, self.data.training_rows
+        stage = self.stage
         parameters = sum(array.size for array in self.sample().values())
-        batch_size = Round.of(stage, stage.data_schedule, rows).batch_size
-        per_call = members_per_call(parameters, self.species.inputs, batch_size)
-        per_call = min(per_call, stage.strategy.population)
-        objective = Objective(self.species.genome, stage.task)
-        engine = Engine(objective, stage.trainer, self.data, per_call, pad=stage.strategy.breeds)
-        return Evolution(stage, self.number, seed, self.species, engine, rows)
+        batch_size = Round.of(stage, stage.data_schedule, self.data.training_rows).batch_size
+        plan = Plan.of(stage, parameters, self.species.inputs, batch_size)
+        engine = Engine(stage.learner, self.data, plan)
+        return Evolution(stage, self.number, seed, self.species, engine)
 
     def run(
         self,
@@ -83,12 +89,12 @@ class Site:
             on_generation(record)
 
         winner = evolution.winner(state)
-        stack = self.stack(winner.genes)
+        stack = self.stack(winner.genes, winner.settings)
         front = list(state.front) if len(stage.strategy.objectives) > 1 else []
         summary = StageSummary(
             stage=self.number,
             genome=stage.genome.name,
-            width=winner.width,
+            width=winner.width if stage.width else stack.width,
             generations=state.generation,
             winner=winner.id,
             error=winner.error,
@@ -98,11 +104,16 @@ class Site:
             children_judged=state.children_judged,
             batch_size=evolution.round.batch_size,
             rows_trained=state.rows_trained,
-            members_per_call=evolution.engine.per_call,
+            members_per_call=evolution.engine.plan.per_call,
             compilations=evolution.engine.compilations,
             seconds=time.monotonic() - started,
+            precision=evolution.engine.plan.precision,
+            measures=dict(winner.measures),
+            settings=winner.settings,
+            schedule=list(winner.schedule),
         )
-        return Outcome(stack, summary, winner, [(one, self.stack(one.genes)) for one in front])
+        stacks = [(member, self.stack(member.genes, member.settings)) for member in front]
+        return Outcome(stack, summary, winner, stacks)
 
 
 def build(recipe: Recipe, data: Splits, notify: Listener) -> list[Outcome]:

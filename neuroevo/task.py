@@ -1,21 +1,50 @@
 """The task seam: the loss that trains a member and the error that ranks it."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar, Self, TypeAlias
+
+from numpy.random import Generator
 
 from neuroevo.backend import Tensor
 from neuroevo.data import Rows
 from neuroevo.genome import Genome
 from neuroevo.member import Array, Genes
+from neuroevo.network import Network
 from neuroevo.options import Component
-from neuroevo.stack import Stack
+from neuroevo.preparation import Output
+from neuroevo.source import Data
+from neuroevo.stack import Layer, Stack
 
 Batch: TypeAlias = Mapping[str, Tensor]
 """Some rows of each of `Task.arrays`. In training there is also a `seed`, for `noise`."""
 
+Act: TypeAlias = Callable[[Array], Array]
+"""From (networks, rows, inputs) to (networks, rows, outputs), in one compiled call."""
+
 
 class Task(Component):
+    evolvable: ClassVar[bool] = True
+
+    output: ClassVar[Output] = "input"
+    """What the network gives. With anything but its input, a stage drops the decoders below it."""
+
+    def given(self, rows: Rows) -> Self:
+        """This task, told of all the run's training and validation rows before any stage."""
+        return self
+
+    def usable(self, rows: Rows) -> Array | None:
+        """Which rows it can use, if not all of them."""
+        return None
+
+    def output_size(self, inputs: int) -> int:
+        """How many numbers a member must give for each row."""
+        return inputs
+
+    def ending(self) -> Sequence[Layer]:
+        """Stock layers that turn a member's output into the answer, such as a softmax."""
+        return ()
+
     def arrays(self, rows: Rows) -> Mapping[str, Array]:
         """What to keep on the device. Labels stay off it unless a task asks for them."""
         return {"x": rows.x}
@@ -37,4 +66,34 @@ class Task(Component):
 
     @abstractmethod
     def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
-        """The run's test scores. Lower is better, and the first is the main one."""
+        """The run's test scores. The first is the main one, and lower is better in it."""
+
+
+class Simulation(Task):
+    """A task without data or a gradient, which scores networks by running them from Python."""
+
+    output: ClassVar[Output] = "values"
+
+    @abstractmethod
+    def trials(self, rng: Generator) -> Data:
+        """A row for each trial that judges members, and for each that tests the winner.
+
+        `x` is a typical input, and `targets` is free for whatever sets a trial up, such as a seed.
+        """
+
+    @abstractmethod
+    def play(self, networks: Sequence[Network], act: Act, trials: Rows) -> Sequence[float]:
+        """Each network's error over these trials. `act` runs all the networks at once."""
+
+    def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
+        raise NotImplementedError("a simulation has no gradient")
+
+    def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
+        raise NotImplementedError("a simulation is scored by play")
+
+    def error(self, stack: Stack, rows: Rows) -> float:
+        network = Network.of_stack(stack)
+        return float(self.play([network], lambda x: network.predict(x[0])[None], rows)[0])
+
+    def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
+        return {"error": self.error(stack, test)}

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from neuroevo.backend import Tensor, gradient
 from neuroevo.genome import Genome
@@ -19,7 +20,7 @@ class Objective:
     task: Task
 
     def loss(self, genes: Genes, batch: Batch) -> Tensor:
-        return self.task.loss(self.genome, genes, batch)
+        return self.task.loss(self.genome, genes, batch) + self.genome.penalty(genes, batch["x"])
 
     def gradient(self, genes: Genes, batch: Batch) -> Genes:
         slopes: Genes = gradient(lambda at: self.loss(at, batch), genes)
@@ -42,6 +43,11 @@ class Trainer(Component):
     epochs: float = option(1.0, "Passes over a member's rows in one generation.", ge=0)
     batch_size: int = option(256, "Rows in a step; 0 means all of a member's rows.", ge=0)
     learning_rate: float = option(1e-3, "Step size, before any schedule.", gt=0)
+
+    evolvable: ClassVar[bool] = True
+
+    def check(self, genome: Genome, task: Task) -> None:
+        """Raise `RecipeError` if it cannot train this genome on this task."""
 
     def begin(self, genes: Genes, carried: Carried | None) -> Carried:
         """What a member carries into a round, given what it or its parent had after the last."""

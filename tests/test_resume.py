@@ -244,7 +244,7 @@ def test_an_ample_time_budget_changes_nothing(images):
 def test_a_large_population_trains_in_chunks(images, monkeypatch):
     table = recipe(strategy={"population": 20}, generations=1)
     whole = run(table, images)
-    monkeypatch.setattr("neuroevo.engine.FLOATS_PER_CALL", {"cpu": 30_000, "gpu": 30_000})
+    monkeypatch.setattr("neuroevo.plan.FLOATS_PER_CALL", {"cpu": 30_000, "gpu": 30_000})
     chunked = run(table, images)
     assert [one.metrics["stages"][0]["members_per_call"] for one in (whole, chunked)] == [20, 3]
     for key in ("best_error", "mean_error"):

@@ -6,16 +6,17 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pytest
 
-from neuroevo import Clock, Member, Objective, Rows, Stack, ops
+from neuroevo import Clock, Member, Rows, Stack, ops
 from neuroevo.backend import load_keras
 from neuroevo.data import Splits
 from neuroevo.engine import Engine
+from neuroevo.learner import Learner
 from neuroevo.member import freeze
+from neuroevo.plan import Plan
 from neuroevo_evoae import EvoAE
 from neuroevo_fine_tune import FineTune
 from neuroevo_gradient import GradientDescent
 from neuroevo_reconstruction import Reconstruction
-from neuroevo_reconstruction.warps import warp
 from neuroevo_residual import FIXED
 from neuroevo_tied_ga import Tied
 from support import LAYER_GENOMES, genome_named, pixels
@@ -44,8 +45,8 @@ def any_genome(name):
 
 
 def engine(genome, trainer, per_call=1, loss="squared_error", pad=True):
-    objective = Objective(genome, Reconstruction(loss_function=loss))
-    return Engine(objective, trainer, DATA, per_call, pad)
+    learner = Learner(genome, Reconstruction(loss_function=loss), trainer)
+    return Engine(learner, DATA, Plan(per_call, pad=pad))
 
 
 def assert_same_genes(first, second):
@@ -116,33 +117,6 @@ def test_weight_decay_shrinks_kernels_and_spares_biases(optimizer):
     np.testing.assert_array_equal(plain["code_bias"], decayed["code_bias"])
 
 
-@pytest.mark.parametrize("per_call", [1, 2])
-def test_code_noise_differs_by_member_and_seed_and_is_absent_from_scores(per_call):
-    def noisy(deviation):
-        objective = Objective(Tied(), Reconstruction(code_noise=deviation))
-        return Engine(objective, GradientDescent(learning_rate=0.01), DATA, per_call)
-
-    runner, twins = noisy(0.5), [founder(Tied())] * 2
-    first, second = runner.train(twins, [BATCHES] * 2, CLOCK, seed=7)
-    assert not np.allclose(first.genes["kernel"], second.genes["kernel"], atol=1e-4)
-    assert_same_genes(second, runner.train(twins, [BATCHES] * 2, CLOCK, seed=8)[0])
-    assert runner.score([first]) == noisy(0.0).score([first])
-
-
-def test_a_warp_moves_an_image_by_about_its_strength():
-    dots = np.zeros((400, 21, 41, 2), np.float32)
-    dots[:, 9:12, 19:22, 0] = 1
-    seed = ops.convert_to_tensor([1, 2], "int32")
-    np.testing.assert_array_equal(warp(dots, 0.0, seed), dots)
-    moved = np.asarray(warp(dots, 0.03, seed))
-    assert moved.min() >= 0 and moved.max() <= 1 and not moved[..., 1].any()
-    for axis, side in [(2, 21), (1, 41)]:
-        profile = moved[..., 0].sum(axis=axis)
-        centres = profile @ np.arange(side) / profile.sum(axis=1)
-        assert centres.mean() == pytest.approx(side // 2, abs=0.2)
-        assert centres.std() == pytest.approx(0.03 * side, rel=0.25)
-
-
 def test_schedules():
     def rates(**options):
         clock = Clock(np.array([0, 1, 2]), np.array([0.05, 0.5, 1.0]))
@@ -201,7 +175,9 @@ def test_a_hundred_widths_compile_four_times():
 
 def test_scoring_counts_each_row_once_across_blocks():
     x, member = pixels(1100), founder(Tied())
-    runner = Engine(Objective(Tied(), Reconstruction()), GradientDescent(), Splits(Rows(x), 9), 1)
+    runner = Engine(
+        Learner(Tied(), Reconstruction(), GradientDescent()), Splits(Rows(x), 9), Plan()
+    )
     true = np.square(exported(Tied(), member.genes).predict(x[9:]) - x[9:]).sum(axis=1).mean()
     assert runner.score([member]) == pytest.approx([true], rel=1e-5)
 

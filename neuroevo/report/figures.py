@@ -44,6 +44,24 @@ def stage_history(lines: Sequence[dict[str, Any]]) -> str:
     return _drawn(figure)
 
 
+def schedule(rounds: Sequence[dict[str, float]], name: str) -> str:
+    """One setting in each generation that a lineage trained in."""
+    figure, (axes,) = _figure(3.3, 2.2)
+    generations, values = np.array([(one["generation"], one[name]) for one in rounds]).T
+    axes.step(generations, values, where="mid", color=BLUE, marker="." if len(rounds) < 30 else "")
+    axes.set(xlabel="Generation", ylim=(min(0, values.min()), 1.1 * max(0, values.max()) or 1))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    return _drawn(figure)
+
+
+def predictions(true: Array, predicted: Array) -> str:
+    figure, (axes,) = _figure(6, 4.5)
+    axes.scatter(true, predicted, c=BLUE, s=8 if len(true) > 300 else 24, lw=0, alpha=0.8)
+    axes.axline((float(predicted[0]),) * 2, slope=1, color=ORANGE, lw=1)
+    axes.set(xlabel="Label", ylabel="Prediction")
+    return _drawn(figure)
+
+
 def front(entries: Sequence[dict[str, Any]]) -> str:
     figure, (axes,) = _figure(6, 3.2)
     for stage in sorted({entry["stage"] for entry in entries}):

@@ -18,18 +18,22 @@ ROWS, IMAGES, FILTERS = 2000, 16, 48
 
 def save_samples(folder: Path, stack: Stack, test: Rows, preparation: Preparation) -> None:
     rows = test[:ROWS]
-    reconstruction = stack.predict(rows.x)
+    output, shape = stack.predict(rows.x), preparation.image_shape
     samples = {"map": _flatten(stack.encode(rows.x))}
     if rows.labels is not None:
         samples["labels"] = rows.labels
-    if shape := preparation.image_shape:
+    kernel = next(iter(stack.encoder[0].get_weights()), np.zeros(0))
+    if shape and kernel.ndim == 2 and len(kernel) == math.prod(shape):
+        samples["filters"] = kernel.T[:FILTERS].reshape(-1, *shape)
+    if stack.output == "class":
+        samples["predicted_labels"] = output.argmax(axis=1)
+    elif stack.output == "number" and rows.targets is not None:
+        samples |= {"targets": rows.targets, "predicted_targets": output[:, 0]}
+    elif stack.output == "input" and shape:
         samples["originals"] = rows.x[:IMAGES].reshape(-1, *shape)
-        samples["reconstructions"] = reconstruction[:IMAGES].reshape(-1, *shape)
-        kernel = next(iter(stack.encoder[0].get_weights()), np.zeros(0))
-        if kernel.ndim == 2 and len(kernel) == math.prod(shape):
-            samples["filters"] = kernel.T[:FILTERS].reshape(-1, *shape)
-    else:
-        samples["column_errors"] = column_errors(rows, reconstruction, preparation).mean(axis=0)
+        samples["reconstructions"] = output[:IMAGES].reshape(-1, *shape)
+    elif stack.output == "input":
+        samples["column_errors"] = column_errors(rows, output, preparation).mean(axis=0)
     with replacing(folder / SAMPLES) as draft:
         np.savez_compressed(draft, allow_pickle=False, **samples)
 

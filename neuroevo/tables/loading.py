@@ -40,7 +40,9 @@ def load_table(data: RawData, options: DataOptions, rng: Generator) -> Data:
         labels, preparation.classes = _classes(preparation.columns, values)
         train, test = Rows(np.arange(len(values)), labels).split(TEST_SHARE, rng)
         preparation.fit(values.iloc[train.x], options)
-    rows = replace(preparation.matrix(values, len(values)), labels=labels)
+    numeric = [one for one in preparation.columns if one.role == "label" and one.mean is not None]
+    targets = values[numeric[0].name].to_numpy() if numeric else None
+    rows = replace(preparation.matrix(values, len(values)), labels=labels, targets=targets)
     return Data(rows[train.x], rows[test.x], preparation)
 
 
@@ -51,5 +53,5 @@ def _classes(columns: list[Column], values: pd.DataFrame) -> tuple[Array | None,
             numbers, names = pd.factorize(values[column.name], sort=True)
             limit = 20 * MAX_CATEGORIES if column.mean is None else MAX_CATEGORIES
             if len(names) <= min(limit, len(values) / 3):
-                return numbers, [name if isinstance(name, str) else f"{name:g}" for name in names]
+                return numbers, [column.spellings.get(name) or f"{name:.15g}" for name in names]
     return None, []

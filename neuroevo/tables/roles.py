@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from neuroevo.errors import DataError, suggest
 from neuroevo.member import Array
@@ -53,6 +53,8 @@ class Column(BaseModel):
     divide_by: float = 1.0
     categories: dict[str, float] = {}
     """Each with its frequency."""
+    spellings: dict[str, str] = Field(default={}, exclude=True)
+    """Of a label's folded words: how the file first has each."""
 
     @property
     def is_feature(self) -> bool:
@@ -107,6 +109,10 @@ def assign_roles(
             role = "ignored" if reason else "category" if read.other.any() else "number"
         mean = values[name].mean() if values[name].dtype == float else np.nan
         facts = {"missing": values[name].isna().sum(), "mean": mean if np.isfinite(mean) else None}
+        if role == "label" and values[name].dtype != float:
+            firsts = values[name].dropna().drop_duplicates()
+            written = cells[(values[name].notna() & ~values[name].duplicated()).to_numpy()]
+            facts["spellings"] = dict(zip(firsts, written.astype(str).str.strip(), strict=True))
         columns.append(Column(name=name, role=role, reason=reason, unit=unit, **facts))
     return columns, pd.DataFrame(values, copy=False)
 

@@ -5,8 +5,19 @@ from typing import ClassVar
 import numpy as np
 
 import neuroevo
-from neuroevo import Control, Stack, Stage, Trial, dense
+from neuroevo import Control, Recipe, Stack, Stage, Trial, dense, is_kernel
+from neuroevo_controls.pruning import Pruned
+from neuroevo_controls.tpe import Tpe
 from neuroevo_strategies import Independent
+
+
+class Training(Control):
+    """A control that has nothing but the trainer to improve its members."""
+
+    def objection(self, recipe: Recipe) -> str | None:
+        return (
+            None if any(stage.trainer.epochs for stage in recipe.stages) else "nothing is trained"
+        )
 
 
 class Restarts(Control):
@@ -16,24 +27,70 @@ class Restarts(Control):
 
     def fit(self, trial: Trial) -> Stack:
         def change(stage: Stage) -> Stage:
-            rate = stage.trainer.learning_rate / self.slowdown
-            slowed = stage.replace(trainer=stage.trainer.replace(learning_rate=rate))
-            return independent(slowed, trial.recipe.compare.restarts)
+            trainer = stage.trainer.replace(
+                learning_rate=stage.trainer.learning_rate / self.slowdown
+            )
+            return independent(
+                settled(stage.replace(trainer=trainer)), trial.recipe.compare.restarts
+            )
 
         return trial.rerun(change)
 
 
-class SlowRestarts(Restarts):
+class SlowRestarts(Training, Restarts):
     """Restarts at a tenth of the learning rate."""
 
     slowdown = 10
 
 
-class LongRun(Control):
+class LongRun(Training):
     """One run that gets all of the work."""
 
     def fit(self, trial: Trial) -> Stack:
-        return trial.rerun(lambda stage: independent(stage, 1))
+        return trial.rerun(lambda stage: independent(settled(stage), 1))
+
+
+class Pruning(Training):
+    """One long run, pruned gradually to the zeros of each of the recipe's winners."""
+
+    def fit(self, trial: Trial) -> Stack:
+        def change(stage: Stage) -> Stage:
+            genes = trial.winner(stage).genes
+            zeros = {
+                name: float(np.mean(one == 0)) for name, one in genes.items() if is_kernel(one)
+            }
+            return independent(settled(stage), 1).replace(strategy=Pruned(zeros=zeros))
+
+        return trial.rerun(change)
+
+
+class RandomSearch(Training):
+    """The best of `compare.trials` independent runs, with settings drawn from the ranges."""
+
+    def objection(self, recipe: Recipe) -> str | None:
+        ranged = any(stage.ranges for stage in recipe.stages)
+        return super().objection(recipe) if ranged else "no setting is given as a range"
+
+    def fit(self, trial: Trial) -> Stack:
+        def change(stage: Stage) -> Stage:
+            # With nothing to search, a stage does best to spend it all on one run.
+            return (
+                self.search(stage, trial.recipe.compare.trials)
+                if stage.ranges
+                else independent(stage, 1)
+            )
+
+        return trial.rerun(change)
+
+    def search(self, stage: Stage, trials: int) -> Stage:
+        return independent(stage, trials)
+
+
+class Optuna(RandomSearch):
+    """TPE over the same ranges. Work that median pruning saves goes to more trials."""
+
+    def search(self, stage: Stage, trials: int) -> Stage:
+        return independent(stage, 1).replace(strategy=Tpe(spans=stage.ranges, trials=trials))
 
 
 class Selection(Control):
@@ -46,6 +103,9 @@ class Selection(Control):
 class Pca(Control):
     """Principal components, as many as the recipe's code has nodes."""
 
+    def objection(self, recipe: Recipe) -> str | None:
+        return None if recipe.stages[-1].task.output == "input" else "it makes no autoencoder"
+
     def fit(self, trial: Trial) -> Stack:
         from sklearn.decomposition import PCA
 
@@ -54,6 +114,11 @@ class Pca(Control):
         pca = PCA(count, random_state=0).fit(x)
         axes, mean = np.asarray(pca.components_), np.asarray(pca.mean_)
         return Stack(x.shape[1]).add(dense(axes.T, -mean @ axes.T), dense(axes, mean), "linear")
+
+
+def settled(stage: Stage) -> Stage:
+    """The stage with its starting settings: the middle of each range."""
+    return stage.at({name: span.at(0.5) for name, span in stage.ranges.items()})
 
 
 def independent(stage: Stage, runs: int) -> Stage:
@@ -72,3 +137,6 @@ def register_controls(register: neuroevo.Register) -> None:
     register("long-run", LongRun)
     register("selection", Selection)
     register("pca", Pca)
+    register("pruning", Pruning)
+    register("random-search", RandomSearch)
+    register("optuna", Optuna)

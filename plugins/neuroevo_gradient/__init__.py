@@ -57,9 +57,13 @@ class GradientDescent(neuroevo.Trainer):
             for name, array in genes.items()
         }
         rule = self._sgd if self.optimizer == "sgd" else self._adam
-        direction, carried = rule(objective.gradient(genes, batch), decay, carried)
+        direction, carried = rule(self.slopes(objective, genes, batch), decay, carried)
         rate = settings["learning_rate"]
         return {name: array - rate * direction[name] for name, array in genes.items()}, carried
+
+    def slopes(self, objective: Objective, genes: Genes, batch: Batch) -> Genes:
+        """What the optimiser descends. Override it for a learning rule of your own."""
+        return objective.gradient(genes, batch)
 
     def _sgd(self, slopes: Genes, decay: Genes, carried: Carried) -> tuple[Genes, Carried]:
         velocity = {
@@ -70,7 +74,7 @@ class GradientDescent(neuroevo.Trainer):
 
     def _adam(self, slopes: Genes, decay: Genes, carried: Carried) -> tuple[Genes, Carried]:
         steps = carried["clock"]["adam_steps"] + 1
-        correction = ops.sqrt(1 - ADAM_BETA_2**steps) / (1 - self.momentum**steps)
+        correction = ops.sqrt(1 - ADAM_BETA_2**steps) / (1 - ops.power(self.momentum, steps))
         mean, square, direction = {}, {}, {}
         for name, slope in slopes.items():
             mean[name] = _blend(carried["mean"][name], slope, self.momentum)

@@ -6,22 +6,8 @@ from typing import Literal
 import numpy as np
 
 import neuroevo
-from neuroevo import (
-    Array,
-    AutoencoderGenome,
-    Batch,
-    Genes,
-    Genome,
-    Rows,
-    Stack,
-    Tensor,
-    activate,
-    noise,
-    ops,
-    option,
-)
+from neuroevo import Array, Batch, Genes, Genome, Rows, Stack, Tensor, activate, ops, option
 from neuroevo_reconstruction.probes import Probe, run_probes
-from neuroevo_reconstruction.warps import warp
 
 OUTPUT_RANGES = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}
 BLOCK_ROWS = 8192
@@ -33,20 +19,13 @@ class Reconstruction(neuroevo.Task):
     loss_function: Literal["squared_error", "cross_entropy"] = option(
         "squared_error", "What training lowers: half the squared error, or the cross-entropy."
     )
-    code_noise: float = option(0.0, "Deviation of noise added to the code in training.", ge=0)
-    warp: float = option(
-        0.0, "Distort half of the training images by this share of a side.", ge=0, le=1
-    )
     probes: list[Probe] = option(["svm"], "Classifiers that test the finished network.")
     probe_rows: int = option(60_000, "The most rows that a probe is fitted on.", ge=10)
 
     def arrays(self, rows: Rows) -> Mapping[str, Array]:
-        x = rows.x.reshape(-1, *rows.image_shape) if self.warp and rows.image_shape else rows.x
-        return {"x": x} | ({} if rows.present is None else {"present": rows.present})
+        return {"x": rows.x} | ({} if rows.present is None else {"present": rows.present})
 
     def check(self, genome: Genome, rows: Rows) -> None:
-        if self.code_noise and not isinstance(genome, AutoencoderGenome):
-            raise neuroevo.RecipeError(f"code_noise needs a code, and '{genome.name}' has none.")
         activation = genome.output_activation
         if self.loss_function == "cross_entropy" and activation != "sigmoid":
             raise neuroevo.RecipeError(
@@ -61,23 +40,12 @@ class Reconstruction(neuroevo.Task):
             )
 
     def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        if len((x := batch["x"]).shape) > 2 and (half := x.shape[0] // 2):
-            batch = {
-                **batch,
-                "x": ops.concatenate([warp(x[:half], self.warp, batch["seed"]), x[half:]]),
-            }
-        batch = _flat(batch)
-        if self.code_noise and isinstance(genome, AutoencoderGenome):
-            code = genome.encode(genes, batch["x"])
-            output = genome.decode(genes, code + self.code_noise * noise(code.shape, batch["seed"]))
-        else:
-            output = genome.apply(genes, batch["x"])
+        output = genome.apply(genes, batch["x"])
         if self.loss_function == "squared_error":
             return ops.mean(_squared_errors(genome, output, batch)) / 2
         return ops.mean(_sum_present(ops.softplus(output) - output * batch["x"], batch))
 
     def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        batch = _flat(batch)
         return _squared_errors(genome, genome.apply(genes, batch["x"]), batch)
 
     def error(self, stack: Stack, rows: Rows) -> float:
@@ -88,10 +56,6 @@ class Reconstruction(neuroevo.Task):
     def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
         probed = run_probes(self.probes, stack, train[: self.probe_rows], test)
         return {"squared_error": self.error(stack, test)} | probed
-
-
-def _flat(batch: Batch) -> Batch:
-    return {**batch, "x": ops.reshape(batch["x"], (batch["x"].shape[0], -1))}
 
 
 def _squared_errors(genome: Genome, output: Tensor, batch: Batch) -> Tensor:

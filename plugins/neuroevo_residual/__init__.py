@@ -78,12 +78,12 @@ class Residual(neuroevo.AutoencoderGenome):
             hidden = activate(ACTIVATION, hidden) if n < self.depth else hidden
         return hidden + ops.matmul(x, genes[half]) + genes[f"{half}_bias"]
 
-    def constrain(self, before: Genes, after: Genes) -> Genes:
+    def track(self, genes: Genes, x: Tensor) -> Genes:
         # With PCA's part fixed, weight decay pulls towards PCA and not towards nothing.
-        return {**after, **{name: before[name] for name in FIXED}}
+        return {name: genes[name] for name in FIXED}
 
     def crossover(self, mother: Genes, father: Genes, rng: Generator) -> Genes:
-        return {name: (array + father[name]) / 2 for name, array in mother.items()}
+        return neuroevo.average([mother, father])
 
     def export(self, genes: Genes) -> tuple[Layers, Layers]:
         return self._export("encoder", genes), self._export("decoder", genes)

@@ -49,9 +49,15 @@ class Truncation(neuroevo.Strategy):
 
 
 class Nsga2(Truncation):
-    """Truncation by NSGA-II's ranking on error and width, which keeps their Pareto front."""
+    """Truncation by NSGA-II's ranking on error and other objectives. It keeps their front."""
 
-    objectives: ClassVar[tuple[Literal["error", "width"], ...]] = ("error", "width")
+    against: list[str] = option(
+        ["width"], "Width, or measures of the stage's fitness.", min_length=1
+    )
+
+    @property
+    def objectives(self) -> tuple[str, ...]:
+        return ("error", *self.against)
 
     def select(self, population: list[Member]) -> list[Member]:
         # Of equally crowded members DEAP keeps the first, which should be the most accurate.

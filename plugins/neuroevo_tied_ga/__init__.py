@@ -46,13 +46,13 @@ class Tied(neuroevo.AutoencoderGenome):
     def vary(self, mating: Mating, rng: Generator) -> Sequence[Genes]:
         child = self.mutate(self.recombine(mating, rng), rng)
         share = self.zeros * min(1.0, mating.progress / self.ramp)
-        return [{**child, "kernel": _zero_smallest(child["kernel"], share)}]
+        return [{**child, "kernel": zero_smallest(child["kernel"], share)}]
 
     def crossover(self, mother: Genes, father: Genes, rng: Generator) -> Genes:
         if self.mixing == "uniform":
             child = super().crossover(mother, father, rng)
         else:
-            child = {name: (array + father[name]) / 2 for name, array in mother.items()}
+            child = neuroevo.average([mother, father])
         if not self.zeros_last:
             return child
         # Zeros come from the mother alone: both parents' would pile up over the generations.
@@ -75,17 +75,17 @@ class Tied(neuroevo.AutoencoderGenome):
         if not self.zeros_last:
             return 0.0
         kernel = genes["kernel"]
-        missing = _quota(kernel, self.zeros) - int(np.count_nonzero(kernel == 0))
+        missing = quota(kernel, self.zeros) - int(np.count_nonzero(kernel == 0))
         return max(0, missing) / int(kernel.size)
 
 
-def _quota(kernel: neuroevo.Array, share: float) -> int:
+def quota(kernel: neuroevo.Array, share: float) -> int:
     """How many weights that share is, leaving at least one."""
     return min(math.ceil(share * kernel.size), kernel.size - 1)
 
 
-def _zero_smallest(kernel: neuroevo.Array, share: float) -> neuroevo.Array:
-    count = _quota(kernel, share)
+def zero_smallest(kernel: neuroevo.Array, share: float) -> neuroevo.Array:
+    count = quota(kernel, share)
     if np.count_nonzero(kernel == 0) >= count:
         return kernel
     size = np.abs(kernel)

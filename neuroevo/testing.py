@@ -1,0 +1,225 @@
+"""For plugin authors: `check_genome` says which part of the contract a genome breaks."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from neuroevo.backend import gradient, jit, map_arrays, ops
+from neuroevo.data import Rows
+from neuroevo.genome import AutoencoderGenome, Genome, Mating, same_shapes
+from neuroevo.member import Array, Genes, Member, freeze
+from neuroevo.network import Network
+from neuroevo.padding import resize, width_of
+from neuroevo.randomness import generator, seeded_random
+from neuroevo.stack import Stack, dense, unloadable
+
+ROWS = 24
+MATINGS = 20
+"""Enough for variation that happens only now and then to show."""
+
+
+class ContractError(AssertionError):
+    """A genome breaks a rule that runs rely on."""
+
+
+def check_genome(
+    genome: Genome | type[Genome], *, shape: tuple[int, ...] = (7,), width: int = 4
+) -> None:
+    """Raise `ContractError` at the first broken rule.
+
+    `shape` is a row's: its number of features, or an image's height, width and channels.
+    """
+    with _doing("making it with its default options"):
+        genome = genome() if isinstance(genome, type) else genome
+    x = generator(0).random((ROWS, int(np.prod(shape))), np.float32)
+    below = Stack(x.shape[1])
+    if genome.replaces_stack:
+        kernel = generator(1).normal(0, 0.5, (x.shape[1], width)).astype(np.float32)
+        below = below.add(dense(kernel, activation="tanh"), dense(kernel.T), "linear")
+    rows = Rows(x, image_shape=shape if len(shape) > 1 else None)
+    with _doing("given"):
+        genome = genome.placed(below, rows, width, x.shape[1])
+    _Examination(genome, x, width).run()
+
+
+@contextmanager
+def _doing(action: str, hint: str = "") -> Iterator[None]:
+    try:
+        yield
+    except ContractError:
+        raise
+    except Exception as error:
+        message = f"{action} raised {type(error).__name__}: {error}\n{hint}"
+        raise ContractError(message.strip()) from error
+
+
+def _require(rule: object, complaint: str) -> None:
+    if not rule:
+        raise ContractError(complaint)
+
+
+def _equal(first: Genes, second: Genes) -> bool:
+    return first.keys() == second.keys() and all(
+        np.array_equal(array, second[name], equal_nan=True) for name, array in first.items()
+    )
+
+
+def _close(first: Array, second: Array) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, rtol=1e-3, atol=1e-4)
+
+
+@dataclass(frozen=True)
+class _Examination:
+    genome: Genome
+    x: Array
+    width: int
+
+    def run(self) -> None:
+        founders = [self.founder(seed) for seed in range(3)]
+        # Founders often have biases of zero, which would hide a bias that is left out.
+        grown = [self.jolted(genes, seed) for seed, genes in enumerate(founders)]
+        self.check_shapes(founders[0], "create")
+        self.check_shapes(grown[0], "create")
+        self.check_variation(grown)
+        self.check_step(grown[0])
+        self.check_export(grown[0])
+        if self.genome.width_axes:
+            self.check_padding(grown[0])
+
+    def founder(self, seed: int) -> Genes:
+        made = []
+        for attempt in range(2):
+            with seeded_random(generator(attempt)), _doing("create"):
+                rng = generator(seed)
+                width = self.genome.draw_width(self.width, rng) if seed else self.width
+                made.append(
+                    self.as_genes(self.genome.create(self.x.shape[1], width, rng), "create")
+                )
+        _require(_equal(*made), "create is unseeded: one rng gave two results. Draw only from rng.")
+        return made[0]
+
+    def as_genes(self, genes: object, maker: str) -> Genes:
+        wrong = f"{maker} should give genes as a dictionary of arrays, not {type(genes).__name__}."
+        _require(isinstance(genes, Mapping) and genes, wrong)
+        assert isinstance(genes, Mapping)
+        for name, array in genes.items():
+            _require(
+                np.isfinite(array).all(), f"{maker} gave NaN or infinity in the gene '{name}'."
+            )
+        return freeze(copy.deepcopy(dict(genes)))
+
+    def jolted(self, genes: Genes, seed: int) -> Genes:
+        rng = generator(seed, 1)
+        return freeze(
+            {name: one + rng.uniform(0.02, 0.1, one.shape) for name, one in genes.items()}
+        )
+
+    def network(self, genes: Genes) -> Network:
+        return Network.of_member(self.genome, Member("", genes, self.width))
+
+    def check_shapes(self, genes: Genes, maker: str) -> None:
+        network, hint = self.network(genes), f"Do the shapes that {maker} gives fit together?"
+        outputs = []
+        for attempt in range(2):
+            with seeded_random(generator(attempt)), _doing("computing an output", hint):
+                outputs.append(network.predict(self.x))
+        _require(
+            outputs[0].shape == self.x.shape,
+            f"The shapes from {maker} do not fit: rows of {self.x.shape} give {outputs[0].shape}.",
+        )
+        _require(np.isfinite(outputs[0]).all(), "The output has NaN or infinity in it.")
+        _require(_close(*outputs), "The output is unseeded: the same genes gave two results.")
+        with _doing("computing the output of one row"):
+            alone = network.predict(self.x[:1])
+        _require(_close(alone, outputs[0][:1]), "A row's output depends on the rest of its batch.")
+
+    def check_variation(self, parents: list[Genes]) -> None:
+        for seed in range(MATINGS):
+            first, second = (self.brood(parents, seed, attempt) for attempt in range(2))
+            _require(
+                len(first) == len(second) and all(map(_equal, first, second)),
+                "Variation is unseeded: one rng gave two results. In crossover, mutate and vary, "
+                "draw only from rng.",
+            )
+            for child in first:
+                _require(
+                    child.keys() == parents[0].keys(),
+                    f"A child has the genes {sorted(child)}, and its parents {sorted(parents[0])}.",
+                )
+                _require(
+                    self.genome.width_axes or same_shapes(child, parents[0]),
+                    "A child's shapes do not fit its parents'. For widths to vary, set width_axes.",
+                )
+                if not same_shapes(child, parents[0]):
+                    self.check_shapes(child, "variation")
+
+    def brood(self, parents: list[Genes], seed: int, attempt: int) -> list[Genes]:
+        lent = [{name: array.copy() for name, array in genes.items()} for genes in parents]
+        mating = Mating(lent[0], lent[1], lent[2:], (seed + 1) / MATINGS)
+        with seeded_random(generator(seed, attempt)), _doing("variation"):
+            children = self.genome.vary(mating, generator(seed))
+        _require(
+            all(map(_equal, lent, parents)),
+            "Variation changed a parent in place. Return a new dictionary, with new arrays.",
+        )
+        _require(
+            not isinstance(children, Mapping) and len(children) in (1, 2),
+            "vary should return a list of one or two children.",
+        )
+        return [self.as_genes(child, "variation") for child in children]
+
+    def check_step(self, genes: Genes) -> None:
+        def step(genes: Genes, x: Array, seed: Array) -> tuple[Genes, Genes, Genes]:
+            genome = self.genome.in_training(seed)
+
+            def loss(at: Genes) -> Array:
+                return ops.mean(ops.square(genome.apply(at, x) - x)) + genome.penalty(at, x)  # type: ignore[no-any-return]
+
+            return gradient(loss, genes), genome.constrain(genes, genes), genome.track(genes, x)
+
+        hint = "For a gradient, compute only with ops: no NumPy, and no 'if' on a tensor's value."
+        with _doing("compiling a training step", hint):
+            results = jit(step)(genes, self.x, np.array([1, 2], np.int32))
+            slopes, constrained, tracked = map_arrays(np.asarray, results)
+        for name, slope in slopes.items():
+            _require(np.isfinite(slope).all(), f"The gradient of the gene '{name}' is not finite.")
+            _require(
+                slope.any() or name in tracked,
+                f"No gradient reaches the gene '{name}', so training would never change it. "
+                "Use it in the output, or return it from track if it is only carried.",
+            )
+        for method, changed in {"constrain": constrained, "track": {**genes, **tracked}}.items():
+            _require(
+                changed.keys() == genes.keys() and same_shapes(changed, genes),
+                f"{method} should keep the names and the shapes of the genes.",
+            )
+
+    def check_export(self, genes: Genes) -> None:
+        network = self.network(genes)
+        with _doing("export", "It should return two layers or lists of layers: encoder, decoder."):
+            encoder, decoder = self.genome.export(genes)
+            stack = Stack(self.x.shape[1]).add(encoder, decoder, self.genome.output_activation)
+            outputs, codes = stack.predict(self.x), stack.encode(self.x)
+        advice = "Leave output_activation out of both, and check each bias and activation."
+        _require(
+            _close(outputs, network.predict(self.x)),
+            f"The export disagrees with the genome: their outputs differ. {advice}",
+        )
+        _require(
+            not isinstance(self.genome, AutoencoderGenome) or _close(codes, network.encode(self.x)),
+            "The export disagrees with the genome: its encoder does not give what encode does.",
+        )
+        reason = unloadable(stack)
+        _require(not reason, f"The export is not made of stock Keras layers: {reason}")
+
+    def check_padding(self, genes: Genes) -> None:
+        axes = self.genome.width_axes
+        with _doing("padding along width_axes", "Does it name every gene that runs over nodes?"):
+            padded = self.network(resize(genes, axes, width_of(genes, axes) + 3)).predict(self.x)
+        _require(
+            _close(padded, self.network(genes).predict(self.x)),
+            "A node whose genes are all zero changes the output, so members cannot be padded.",
+        )

@@ -1,0 +1,100 @@
+"""Any Keras model as a genome."""
+
+import inspect
+import math
+from typing import Literal, Self
+
+from numpy.random import Generator
+from pydantic import PrivateAttr
+
+import neuroevo
+from neuroevo import Function, Genes, Layer, RecipeError, Rows, Stack, option
+from neuroevo_keras.layers import LayerGenome
+
+ARGUMENTS = ("shape", "width", "outputs")
+
+
+class KerasModel(LayerGenome):
+    """The Keras model, or pair of encoder and decoder, that your function builds."""
+
+    build: Function = option(..., "FILE.py:FUNCTION, which takes any of shape, width and outputs.")
+    mixing: Literal["average", "uniform"] = option(
+        "average", "A crossed weight is its parents' mean, or one of them at random."
+    )
+    noise: float = option(0.0, "Mutation's deviation, as a share of each kernel's own.", ge=0)
+
+    _shape: tuple[int, ...] = PrivateAttr()
+
+    @property
+    def needs_width(self) -> bool:
+        return "width" in inspect.signature(self.build.target).parameters
+
+    def given(self, stack: Stack, rows: Rows) -> Self:
+        genome = self.replace()
+        genome._shape = rows.image_shape or rows.x.shape[1:]
+        return genome.made_of(*genome._build())
+
+    def create(self, inputs: int, width: int, rng: Generator) -> Genes:
+        with neuroevo.seeded_random(rng):  # Keras seeds its initialisers from the global generator
+            return self.made_of(*self._build()).weights()
+
+    def crossover(self, mother: Genes, father: Genes, rng: Generator) -> Genes:
+        if self.mixing == "uniform":
+            return super().crossover(mother, father, rng)
+        return neuroevo.average([mother, father])
+
+    def mutate(self, genes: Genes, rng: Generator) -> Genes:
+        if not self.noise:
+            return genes
+        trained = {name for name, variable in self._variables() if variable.trainable}
+        return {
+            name: rng.normal(array, self.noise * array.std())
+            if name in trained and neuroevo.is_kernel(array)
+            else array
+            for name, array in genes.items()
+        }
+
+    def _build(self) -> tuple[list[Layer], list[Layer]]:
+        """The user's layers, with reshaping so that rows, codes and outputs are flat."""
+        import keras
+
+        offered = dict(
+            zip(ARGUMENTS, (self._shape, self.stage_width, self.output_size), strict=True)
+        )
+        wanted = inspect.signature(self.build.target).parameters.keys()
+        built = self.build(**{name: offered[name] for name in wanted & offered.keys()})
+        pair = built if isinstance(built, tuple | list) else (keras.layers.Identity(), built)
+        if len(pair) != 2 or not all(isinstance(half, keras.Layer) for half in pair):
+            raise RecipeError(
+                f"{self.build.reference} should return a Keras model, or a pair of encoder and "
+                f"decoder, not {built!r}."
+            )
+        halves, shape = [], self._shape
+        for half in pair:
+            layers = [keras.layers.Reshape(shape), half, keras.layers.Flatten()]
+            x = keras.Input((math.prod(shape),))
+            try:
+                shape = layers[1](layers[0](x)).shape[1:]
+            except (ValueError, TypeError) as error:
+                raise RecipeError(
+                    f"the model of {self.build.reference} cannot take the shape {shape}: {error}"
+                ) from error
+            layers[2].build((None, *shape))
+            halves.append(layers)
+        _refuse_softmax(pair[1], self.build.reference)
+        return halves[0], halves[1]
+
+
+def _refuse_softmax(layer: Layer, builder: str) -> None:
+    import keras
+
+    while getattr(layer, "layers", None):
+        layer = layer.layers[-1]
+    softmax = getattr(layer, "activation", None) is keras.activations.softmax
+    if softmax or isinstance(layer, keras.layers.Softmax):
+        raise RecipeError(f"the model of {builder} ends in a softmax. Leave that to the task.")
+
+
+@neuroevo.hookimpl
+def register_genomes(register: neuroevo.Register) -> None:
+    register("keras", KerasModel)

@@ -1,0 +1,126 @@
+"""A genome made of built Keras layers, whose variables are its genes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import PrivateAttr
+
+import neuroevo
+from neuroevo import Genes, Layer, Layers, Tensor, fork, ops
+
+HALVES = ("encoder", "decoder")
+
+
+class LayerGenome(neuroevo.AutoencoderGenome):
+    _halves: Mapping[str, Sequence[Layer]] = PrivateAttr({})
+    """These lend their code and their shapes. Their own weights never change."""
+    _seed: Tensor = PrivateAttr(None)
+    """Set only in training."""
+
+    def made_of(self, encoder: Sequence[Layer], decoder: Sequence[Layer]) -> Self:
+        genome = self.replace()
+        genome._halves = dict(zip(HALVES, (encoder, decoder), strict=True))
+        return genome
+
+    def weights(self) -> Genes:
+        """The layers' own values, as genes."""
+        return {name: one.numpy() for name, one in self._variables() if not _is_seed(one)}
+
+    @property
+    def batchable(self) -> bool:
+        # Convolutions and dropout have no batched form in TensorFlow, which would loop over them.
+        return all(len(one.shape) < 3 and one.trainable for _, one in self._variables())
+
+    def in_training(self, seed: Tensor) -> Self:
+        genome = self.replace()
+        genome._seed = seed
+        return genome
+
+    def encode(self, genes: Genes, x: Tensor) -> Tensor:
+        return self._call(["encoder"], genes, x)[0]
+
+    def decode(self, genes: Genes, code: Tensor) -> Tensor:
+        return self._call(["decoder"], genes, code)[0]
+
+    # These two repeat the forward pass, and the compiler merges the copies.
+
+    def track(self, genes: Genes, x: Tensor) -> Genes:
+        return self._call(HALVES, genes, x)[1]
+
+    def penalty(self, genes: Genes, x: Tensor) -> Tensor:
+        return sum(self._call(HALVES, genes, x)[2], 0.0)
+
+    def constrain(self, before: Genes, after: Genes) -> Genes:
+        return dict(after) | {
+            name: one.constraint(after[name]) for name, one in self._variables() if one.constraint
+        }
+
+    def export(self, genes: Genes) -> tuple[Layers, Layers]:
+        encoder, decoder = (
+            [_copy(layer, f"{half}{n}", genes) for n, layer in enumerate(self._halves[half])]
+            for half in HALVES
+        )
+        return encoder, decoder
+
+    def _variables(self) -> Iterator[tuple[str, Any]]:
+        for half, layers in self._halves.items():
+            for n, layer in enumerate(layers):
+                for group in _named(layer, f"{half}{n}"):
+                    yield from group.items()
+
+    def _call(
+        self, halves: Sequence[str], genes: Genes, x: Tensor
+    ) -> tuple[Tensor, Genes, list[Tensor]]:
+        """The output, the new values of the untrained genes, and the layers' own losses."""
+        tracked: dict[str, Tensor] = {}
+        losses: list[Tensor] = []
+        for half in halves:
+            for n, layer in enumerate(self._halves[half]):
+                trained, untrained = _named(layer, f"{half}{n}")
+                weights = [genes[name] for name in trained]
+                if _is_plain_dense(layer):  # by `ops`, so that it gets the stage's precision
+                    x = layer.activation(sum(weights[1:], ops.matmul(x, weights[0])))
+                    continue
+                state = [self._value(name, one, genes) for name, one in untrained.items()]
+                mode = {"training": True} if self._seed is not None else {}
+                x, state, own = layer.stateless_call(weights, state, x, return_losses=True, **mode)
+                tracked |= {k: v for k, v in zip(untrained, state, strict=True) if k in genes}
+                losses += own
+        return x, tracked, losses
+
+    def _value(self, name: str, variable: Any, genes: Genes) -> Tensor:
+        if _is_seed(variable) and self._seed is not None:
+            stream = list(dict(self._variables())).index(name)
+            # Keras counts up from the second number, which is the step, so that goes first.
+            return ops.cast(ops.abs(ops.flip(fork(self._seed, stream), 0)), variable.dtype)
+        return genes.get(name, variable.value)
+
+
+def _named(layer: Layer, prefix: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A layer's trained variables and its others, by the names of their genes."""
+    return (
+        {f"{prefix}_{n}": one for n, one in enumerate(layer.trainable_variables)},
+        {f"{prefix}_state{n}": one for n, one in enumerate(layer.non_trainable_variables)},
+    )
+
+
+def _is_seed(variable: Any) -> bool:
+    return "float" not in variable.dtype
+
+
+def _is_plain_dense(layer: Layer) -> bool:
+    import keras
+
+    if type(layer) is not keras.layers.Dense or layer.non_trainable_variables:
+        return False
+    return not (layer.activity_regularizer or any(one.regularizer for one in layer.weights))
+
+
+def _copy(layer: Layer, prefix: str, genes: Genes) -> Layer:
+    copy = type(layer).from_config(layer.get_config())
+    if not copy.built and (build := layer.get_build_config()):
+        copy.build_from_config(build)
+    for new, old in zip(_named(copy, prefix), _named(layer, prefix), strict=True):
+        for name, variable in new.items():
+            variable.assign(genes.get(name, old[name].value))
+    return copy

@@ -1,0 +1,139 @@
+"""Classification and regression. Rows without a label take no part in either."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import PrivateAttr
+
+import neuroevo
+from neuroevo import Array, Batch, Genes, Genome, Layer, Output, Rows, Stack, Tensor, ops, option
+
+TINY = 1e-12
+
+
+class Supervised(neuroevo.Task):
+    def check(self, genome: Genome, rows: Rows) -> None:
+        if genome.output_activation != "linear":
+            raise neuroevo.RecipeError(
+                f"{self.name} needs a genome with a linear output, such as 'mlp'; "
+                f"that of '{genome.name}' is {genome.output_activation}."
+            )
+
+
+class Classification(Supervised):
+    """Predict the label's class. The error is the Brier score, as an error rate has many ties."""
+
+    smoothing: float = option(0.0, "Share of each target spread over all classes.", ge=0, lt=1)
+
+    output: ClassVar[Output] = "class"
+    _classes: int = PrivateAttr()
+
+    def given(self, rows: Rows) -> Self:
+        if rows.labels is None or len(np.unique(rows.labels[rows.labels >= 0])) < 2:
+            raise neuroevo.DataError(
+                "Classification needs a label with two or more classes, and three rows or more "
+                "for each on average. Pass --label COLUMN; to predict a measurement, set "
+                "'stages.*.task=regression'."
+            )
+        task = self.replace()
+        task._classes = int(rows.labels.max()) + 1
+        return task
+
+    def usable(self, rows: Rows) -> Array:
+        return _labels(rows) >= 0
+
+    def output_size(self, inputs: int) -> int:
+        return self._classes
+
+    def ending(self) -> Sequence[Layer]:
+        import keras
+
+        return [keras.layers.Softmax()]
+
+    def arrays(self, rows: Rows) -> Mapping[str, Array]:
+        return {"x": rows.x, "labels": _labels(rows).astype(np.int32)}
+
+    def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
+        target = self._one_hot(batch) * (1 - self.smoothing) + self.smoothing / self._classes
+        return -ops.mean(ops.sum(target * ops.log_softmax(genome.apply(genes, batch["x"])), axis=1))
+
+    def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
+        chances = ops.softmax(genome.apply(genes, batch["x"]))
+        return ops.sum(ops.square(chances - self._one_hot(batch)), axis=1)
+
+    def error(self, stack: Stack, rows: Rows) -> float:
+        return self.evaluate(stack, rows, rows)["brier_score"]
+
+    def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
+        chances, labels = stack.predict(test.x).astype(float), _labels(test)
+        # A test row may have a class that training never saw, and so a chance of zero.
+        own = np.where(labels[:, None] == np.arange(self._classes), chances, 0).sum(axis=1)
+        return {
+            "error_rate": float(np.mean(chances.argmax(axis=1) != labels)),
+            "brier_score": float(np.mean(np.square(chances).sum(axis=1) - 2 * own + 1)),
+            "log_loss": float(-np.log(own.clip(TINY)).mean()),
+        }
+
+    def _one_hot(self, batch: Batch) -> Tensor:
+        classes = np.arange(self._classes, dtype=np.int32)
+        return ops.cast(ops.equal(batch["labels"][:, None], classes), "float32")
+
+
+class Regression(Supervised):
+    """Predict the label's number. The error is the squared error over the label's variance."""
+
+    output: ClassVar[Output] = "number"
+    _mean: float = PrivateAttr()
+    _deviation: float = PrivateAttr()
+
+    def given(self, rows: Rows) -> Self:
+        if rows.targets is None or not np.isfinite(rows.targets).any():
+            raise neuroevo.DataError(
+                "Regression needs a label that is all numbers. Pass --label COLUMN; "
+                "'neuroevo inspect' shows how each column is read."
+            )
+        task, known = self.replace(), rows.targets[self.usable(rows)]
+        task._mean, task._deviation = float(known.mean()), float(known.std()) or 1.0
+        return task
+
+    def usable(self, rows: Rows) -> Array:
+        return np.asarray(np.isfinite(_targets(rows)))
+
+    def output_size(self, inputs: int) -> int:
+        return 1
+
+    def ending(self) -> Sequence[Layer]:
+        import keras
+
+        return [keras.layers.Rescaling(self._deviation, self._mean)]
+
+    def arrays(self, rows: Rows) -> Mapping[str, Array]:
+        targets = (_targets(rows) - self._mean) / self._deviation
+        return {"x": rows.x, "targets": targets.astype(np.float32)}
+
+    def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
+        return ops.mean(self.errors(genome, genes, batch)) / 2
+
+    def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
+        return ops.square(genome.apply(genes, batch["x"])[:, 0] - batch["targets"])
+
+    def error(self, stack: Stack, rows: Rows) -> float:
+        return (self.evaluate(stack, rows, rows)["root_mean_squared_error"] / self._deviation) ** 2
+
+    def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
+        misses = stack.predict(test.x)[:, 0] - _targets(test)
+        return {
+            "root_mean_squared_error": float(np.sqrt(np.mean(np.square(misses)))),
+            "mean_absolute_error": float(np.mean(np.abs(misses))),
+        }
+
+
+def _labels(rows: Rows) -> Array:
+    assert rows.labels is not None, "checked in given"
+    return rows.labels.astype(int)
+
+
+def _targets(rows: Rows) -> Array:
+    assert rows.targets is not None, "checked in given"
+    return rows.targets
