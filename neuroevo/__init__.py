@@ -34,7 +34,7 @@ from neuroevo.recipe import Recipe, Stage
 from neuroevo.results import Run, load
 from neuroevo.runner import resume, run
 from neuroevo.source import Data, DataOptions, DataSource, data_home
-from neuroevo.stack import Layer, Layers, Stack, dense
+from neuroevo.stack import Layer, Layers, Stack, dense, require_loadable
 from neuroevo.strategy import Strategy
 from neuroevo.task import Act, Batch, Simulation, Task
 from neuroevo.trainer import Clock, Objective, Trainer
@@ -121,6 +121,7 @@ __all__ = [
     "noise",
     "ops",
     "option",
+    "require_loadable",
     "resume",
     "run",
     "seeded_random",

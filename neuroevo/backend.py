@@ -167,8 +167,9 @@ def _draw(distribution: str, shape: Sequence[int], seed: Tensor) -> Tensor:
         return getattr(load_keras().random, distribution)(shape, seed=ops.cast(seed, "uint32"))
     import tensorflow as tf
 
-    # Here Keras takes no tensor as a seed. XLA's default, Philox, is many times slower on a CPU.
-    return getattr(tf.random, f"stateless_{distribution}")(shape, seed, alg="threefry")
+    # Here Keras takes no tensor as a seed. Only XLA has Threefry, and its Philox is far slower.
+    algorithm = "philox" if tf.executing_eagerly() else "threefry"
+    return getattr(tf.random, f"stateless_{distribution}")(shape, seed, alg=algorithm)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from neuroevo.member import Genes, Member
 from neuroevo.network import Network
 from neuroevo.observer import Outline
 from neuroevo.recipe import Recipe, Stage
-from neuroevo.stack import Stack, forward, unloadable
+from neuroevo.stack import Stack, forward, require_loadable
 from neuroevo.stacking import Site
+from neuroevo.task import Simulation
 
 REHEARSAL_ROWS = 64
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -46,21 +47,18 @@ def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
 
         try:
             stage.strategy.check(genes)
-            for measure in stage.fitness.values():
-                measure.check(usable.train, usable.validation)
             stack = site.stack(genes)
             _check_output(site, genes, stack)
+            for measure in stage.fitness.values():
+                measure.check(usable.train, usable.validation)
+            _try_scoring(site, genes)
         except RecipeError as error:
             raise RecipeError(f"stages.{number}: {error}") from error
         trainees = stage.strategy.rounds(stage.generations) / stage.generations
         trained = trainees * sum(shape.rows_trained * count for shape, count in rounds)
         cost = trained * (stack.parameters - site.base.parameters)
         outlines.append(Outline(stage.genome.name, sum(count for _, count in rounds), cost))
-    if reason := unloadable(stack):
-        raise RecipeError(
-            "The finished model could not be opened again. Use stock Keras layers, or your own "
-            f"with keras.saving.register_keras_serializable. Keras says: {reason}"
-        )
+    require_loadable(stack.layers)
     return outlines
 
 
@@ -82,6 +80,16 @@ def _check_output(site: Site, genes: Genes, stack: Stack) -> None:
             f"the layers that the '{genome.name}' genome exports do not compute what the genome "
             "does. This is a fault in its plugin."
         )
+
+
+def _try_scoring(site: Site, genes: Genes) -> None:
+    """Call what only Python runs, as it may be the user's own."""
+    member, rows = Member("", genes, site.species.width), site.data.rows
+    network = Network.of_member(site.stage.genome, member, site.stage.task.ending())
+    for measure in site.stage.fitness.values():
+        measure.of(network, rows, rows)
+    if isinstance(site.stage.task, Simulation):
+        site.stage.task.error(site.stack(genes), rows[:1])
 
 
 def _check_memory(

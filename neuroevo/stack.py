@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from neuroevo.backend import load_keras, ops
+from neuroevo.errors import RecipeError
 from neuroevo.files import replacing
 from neuroevo.member import Array, zero_fraction
 from neuroevo.preparation import Output
@@ -91,16 +92,19 @@ class Stack:
                 model.save(draft)
 
 
-def unloadable(stack: Stack) -> str | None:
-    """Why Keras could not open the saved stack without running code from it, if so."""
+def require_loadable(layers: Sequence[Layer]) -> None:
+    """Raise `RecipeError` unless Keras can open a file of these layers without running its code."""
     saving = load_keras().saving
-    for layer in stack.layers:
+    for layer in layers:
         try:
             config = saving.serialize_keras_object(layer) | {"build_config": None}
             saving.deserialize_keras_object(config, safe_mode=True)
         except (TypeError, ValueError, NotImplementedError) as error:
-            return str(error).partition("Full object config")[0].strip()[:300]
-    return None
+            raise RecipeError(
+                "the model could not be opened again, as it is not made of stock Keras layers or "
+                "of ones that keras.saving.register_keras_serializable knows. Keras says: "
+                + str(error).partition("Full object config")[0].strip()[:300]
+            ) from error
 
 
 def _activation_layers(activation: str) -> tuple[Layer, ...]:

@@ -14,7 +14,7 @@ from neuroevo.member import Array, Genes, Member, freeze
 from neuroevo.network import Network
 from neuroevo.padding import resize, width_of
 from neuroevo.randomness import generator, seeded_random
-from neuroevo.stack import Stack, dense, unloadable
+from neuroevo.stack import Stack, dense, require_loadable
 
 ROWS = 24
 MATINGS = 20
@@ -212,8 +212,8 @@ class _Examination:
             not isinstance(self.genome, AutoencoderGenome) or _close(codes, network.encode(self.x)),
             "The export disagrees with the genome: its encoder does not give what encode does.",
         )
-        reason = unloadable(stack)
-        _require(not reason, f"The export is not made of stock Keras layers: {reason}")
+        with _doing("saving the export"):
+            require_loadable(stack.layers)
 
     def check_padding(self, genes: Genes) -> None:
         axes = self.genome.width_axes

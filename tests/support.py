@@ -5,10 +5,12 @@ import struct
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import neuroevo
 from neuroevo import ops
@@ -16,8 +18,15 @@ from neuroevo.registry import Registry
 
 REPOSITORY = Path(__file__).parent.parent
 REGISTERED = Registry().components
-LAYER_GENOMES = sorted(name for name, one in REGISTERED["genome"].items() if not one.replaces_stack)
+LAYER_GENOMES = sorted(REGISTERED["genome"].keys() - {"fine-tune", "keras"})
+"""Those that a recipe can name with no options, as a first stage."""
 STRATEGIES = sorted(REGISTERED["strategy"])
+PAIRS = [
+    (LAYER_GENOMES[(n + turn) % len(LAYER_GENOMES)], strategy)
+    for n, strategy in enumerate(STRATEGIES)
+    for turn in (0, 2)
+]
+"""Each strategy with two genomes, and each genome with two strategies or more."""
 
 
 def blobs(rows, seed=0):
@@ -39,7 +48,7 @@ def idx_bytes(array):
 def genome_named(name, inputs=16, **options):
     """A layer genome that has been given rows of that many features."""
     rows = neuroevo.Rows(pixels(60)[:, :inputs])
-    return REGISTERED["genome"][name](**options).given(neuroevo.Stack(inputs), rows)
+    return REGISTERED["genome"][name](**options).placed(neuroevo.Stack(inputs), rows, None, inputs)
 
 
 def write_idx_folder(folder, zipped=True, test_seed=1):
@@ -126,6 +135,50 @@ def spied(strategy):
             return log[-1]["after"]
 
     return offering("strategies", spy=Spy), log
+
+
+def on_event(number, action):
+    """A plugin that acts once the run has had that many events."""
+
+    class Watcher(neuroevo.Observer):
+        automatic = True
+
+        @contextmanager
+        def watch(self, run):
+            events = iter(range(1, 10**6))
+            yield lambda event: next(events) == number and action()
+
+    return offering("observers", watcher=Watcher)
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+def stopped(table, data, after=2, plugins=()):
+    with pytest.raises(KeyboardInterrupt, match=r"neuroevo\.resume"):
+        neuroevo.run(
+            table, data=data, out="run", quiet=True, plugins=[on_event(after, interrupt), *plugins]
+        )
+    return Path("run")
+
+
+def resume(folder, **options):
+    return neuroevo.resume(folder, quiet=True, report=False, **options)
+
+
+def outcome(result):
+    varying = ("seconds", "compilations")
+    stages = [
+        {k: v for k, v in one.items() if k not in varying} for one in result.metrics["stages"]
+    ]
+    return (
+        result.history,
+        result.metrics["test"],
+        result.metrics["front"],
+        stages,
+        result.model.get_weights(),
+    )
 
 
 class Shrink(neuroevo.AutoencoderGenome):

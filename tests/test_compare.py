@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 import neuroevo
 from support import command, pixels, recipe, run
 
-CONTROLS = ["restarts", "restarts-slow", "long-run", "selection", "pca"]
+CONTROLS = ["restarts", "restarts-slow", "long-run", "selection", "pca", "pruning"]
 THESIS_LIKE = {
     "genome": "evoae",
     "strategy": {"name": "tournament", "population": 4},
@@ -22,9 +22,10 @@ def test_controls_train_as_many_rows_as_the_recipe(images, defaults):
     table = recipe(**defaults) | {"compare": {"restarts": 4}}
     methods = neuroevo.compare(table, data=images, seeds=1, quiet=True)["methods"]
     assert [method["name"] for method in methods] == ["recipe", *CONTROLS]
-    evolved, restarts, slow, long_run, *_ = methods
+    evolved, restarts, slow, long_run, _, pca, pruning = methods
     assert evolved["values"] == [run(table, images).metrics["test"]["squared_error"]]
-    assert {method["rows_trained"] for method in methods[:-1]} == {evolved["rows_trained"]}
+    assert {one["rows_trained"] for one in methods if one is not pca} == {evolved["rows_trained"]}
+    assert pruning["zero_fraction"] == evolved["zero_fraction"]
     assert long_run["mean"] < restarts["mean"] < slow["mean"]
     assert restarts["width"] == 5
 
@@ -52,3 +53,25 @@ def test_json_has_each_seed_and_nothing_is_written(tmp_path):
 def test_an_unknown_control_is_refused_before_the_data_loads():
     with pytest.raises(neuroevo.RecipeError, match="Did you mean 'long-run'"):
         neuroevo.compare(recipe(), data="absent", controls=["longrun"])
+
+
+def test_searches_share_the_ranges_and_the_work_and_compile_once(images):
+    trainer = {"batch_size": 16, "learning_rate": [1e-4, 0.1], "epochs": 1}
+    table = recipe(generations=12, trainer=trainer) | {"compare": {"trials": 6}}
+    controls = ["long-run", "random-search", "optuna"]
+    options = {"data": images, "seeds": 1, "controls": controls, "quiet": True}
+    evolved, long_run, *searches = neuroevo.compare(table, **options)["methods"]
+    assert long_run["stages"][0][0]["settings"] == {}
+    for search in searches:
+        [[stage]] = search["stages"]
+        assert search["rows_trained"] == evolved["rows_trained"]
+        assert 3e-3 < stage["settings"]["trainer.learning_rate"] <= 0.1
+        assert len({one["trainer.learning_rate"] for one in stage["schedule"]}) == 1
+        assert len(stage["schedule"]) < 8 and stage["compilations"] == 2
+    again = neuroevo.compare(table, **options | {"controls": ["optuna"]})["methods"][1]
+    assert again["values"] == searches[1]["values"]
+
+
+def test_a_control_that_does_not_suit_the_recipe_is_refused_with_the_reason():
+    with pytest.raises(neuroevo.NeuroevoError, match="no setting is given as a range"):
+        neuroevo.compare(recipe(), data="absent", controls=["optuna"])

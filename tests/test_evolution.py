@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import neuroevo
-from support import LAYER_GENOMES, STRATEGIES, Shrink, offering, pixels, recipe, run, spied
+from support import LAYER_GENOMES, PAIRS, STRATEGIES, Shrink, offering, pixels, recipe, run, spied
 
 
 def spied_run(images, strategy="truncation", options=None, plugins=(), **defaults):
@@ -21,8 +21,7 @@ def everyone(log):
     return [one for entry in log for one in entry["before"] + entry["after"] if one.fitness]
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize("genome", LAYER_GENOMES)
+@pytest.mark.parametrize(("genome", "strategy"), PAIRS)
 def test_the_winner_is_the_best_ever_and_scores_the_same_when_saved(images, genome, strategy):
     result, log = spied_run(images, strategy, genome=genome)
     [stage] = result.metrics["stages"]
@@ -37,6 +36,10 @@ def test_the_winner_is_the_best_ever_and_scores_the_same_when_saved(images, geno
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("size", [2, 3, 5, 10, 25])
 def test_populations_keep_their_size_and_hold_no_member_twice(images, strategy, size):
+    if strategy == "cma-es" and size < 4:
+        with pytest.raises(neuroevo.RecipeError, match="greater than or equal to 4"):
+            spied_run(images, strategy, {"population": size})
+        return
     uncrossed = {"name": "evoae", "crossover_rate": 0.0, "mutation_rate": 0.0}
     _, log = spied_run(images, strategy, {"population": size}, genome=uncrossed, trainer="none")
     for entry in log:

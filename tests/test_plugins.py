@@ -1,12 +1,31 @@
 import ast
 import re
+import subprocess
+import sys
+import tomllib
 from contextlib import contextmanager
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import neuroevo
+from neuroevo.job import prepare
 from neuroevo.registry import Registry
-from support import REPOSITORY, Shrink, offering, recipe, run
+from neuroevo.report import write_report
+from neuroevo.scaffold import write_plugin
+from support import (
+    REPOSITORY,
+    Shrink,
+    command,
+    offering,
+    outcome,
+    pixels,
+    recipe,
+    resume,
+    run,
+    stopped,
+)
 
 
 def install(folder, monkeypatch, name, source):
@@ -26,15 +45,80 @@ def imports(folder):
                 yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_the_documented_genome_loads_by_entry_point_and_learns(images, tmp_path, monkeypatch):
-    guide = (REPOSITORY / "docs/plugins.md").read_text(encoding="utf-8")
-    install(tmp_path, monkeypatch, "documented", re.search(r"```python\n(.*?)```", guide, re.S)[1])
-    history = run(recipe(genome={"name": "shrink", "rate": 0.05}), images).history
-    assert history[-1]["best_error"] < history[0]["best_error"]
+def test_the_guides_genome_passes_its_checks_and_gets_every_feature(images, tmp_path, monkeypatch):
+    guide = (REPOSITORY / "docs/new-genome.md").read_text(encoding="utf-8")
+    *parts, check = re.findall(r"```python\n(.*?)```", guide, re.S)
+    [table, *_] = re.findall(r"```toml\n(.*?)```", guide, re.S)
+    install(tmp_path, monkeypatch, "low_rank", "\n".join(parts))
+    exec(check, {})
+    Path("mine.toml").write_text(table)
+    short = {"stages.*.generations": 3, "stages.1.width": 8, "stages.2.width": 4}
+    straight = run("mine.toml", images, overrides=short, report=True)
+    errors = [stage["stack_error"] for stage in straight.metrics["stages"]]
+    assert errors[2] < errors[1] and "genome.noise" in (straight.path / "report.html").read_text()
+    resumed = resume(stopped(straight.path / "recipe.toml", images, after=6))
+    np.testing.assert_equal(outcome(resumed), outcome(straight))
 
 
-def test_a_broken_plugin_is_named_and_the_others_load(tmp_path, monkeypatch):
-    install(tmp_path, monkeypatch, "faulty", "raise RuntimeError('no licence')")
+def test_a_new_plugin_is_short_and_passes_its_own_tests(tmp_path, monkeypatch):
+    assert "neuroevo run my-idea/recipe.toml" in command("new-plugin", "my-idea").stdout
+    assert len(Path("my-idea/my_idea.py").read_text().splitlines()) < 50
+    project = tomllib.loads(Path("my-idea/pyproject.toml").read_text())["project"]
+    assert project["entry-points"] == {"neuroevo": {"my_idea": "my_idea"}}
+    tests = subprocess.run([sys.executable, "-m", "pytest", "my-idea"], capture_output=True)
+    assert b"2 passed" in tests.stdout, tests.stdout.decode()
+
+    install(tmp_path, monkeypatch, "my_idea", Path("my-idea/my_idea.py").read_text())
+    assert prepare(recipe(genome="my-idea"))[0].stages[0].genome.rate == 0.02
+    assert prepare("my-idea/recipe.toml")[0].plugins == [str(tmp_path / "my-idea/my_idea.py")]
+
+
+@pytest.mark.parametrize("name", ["9lives", "a b", "class", "numpy", "tied", "taken"])
+def test_a_new_plugin_needs_a_free_and_valid_name(name, tmp_path):
+    (tmp_path / "taken/notes").mkdir(parents=True)
+    with pytest.raises(neuroevo.NeuroevoError, match=name):
+        write_plugin(Path(name))
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["notes", "taken"]
+
+
+def test_a_local_file_is_imported_to_run_and_resume_but_never_to_load(images, tmp_path):
+    source = write_plugin(Path("local")) / "local.py"
+    source.write_text(source.read_text() + "open('imports', 'a').write('.')\n")
+    table = recipe(genome="local") | {"plugins": ["local/local.py"]}
+    finished = resume(stopped(table, images))
+    assert Path("imports").read_text() == ".."
+    assert neuroevo.load(finished.path).encode(pixels(3)).shape == (3, 5)
+    write_report(resume(finished.path))
+    assert Path("imports").read_text() == ".."
+
+
+def test_an_exception_names_its_plugin_and_line(images):
+    source = write_plugin(Path("faulty")) / "faulty.py"
+    good = source.read_text()
+    for before, after, method in [
+        ("chosen =", "chosen = 1 / 0 +", "mutate"),
+        ("return ops.tanh(", "return 1 / 0 + ops.tanh(", "encode"),
+        ("    register(", "    1 / 0 + register(", "register_genomes"),
+        ("import neuroevo\n", "import neuroevo\n1 / 0\n", "<module>"),
+    ]:
+        source.write_text(good.replace(before, after) + "#" * len(method))
+        with pytest.raises(neuroevo.PluginError) as raised:
+            run(recipe(genome="faulty") | {"plugins": [str(source)]}, images)
+        assert re.match(r".*faulty.* failed: ZeroDivisionError", str(raised.value))
+        assert f"in {method}\n" in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "raise RuntimeError('no licence')",
+        "raise SystemExit('no licence')",
+        "import neuroevo\n@neuroevo.hookimpl\ndef register_tasks(register): open('no licence')",
+    ],
+)
+def test_a_broken_plugin_is_named_and_the_others_load(tmp_path, monkeypatch, source):
+    monkeypatch.delitem(sys.modules, "faulty", raising=False)
+    install(tmp_path, monkeypatch, "faulty", source)
     assert Registry().find("genome", "tied")
     with pytest.raises(neuroevo.RecipeError, match=r"'faulty' failed to load.*no licence"):
         neuroevo.run(recipe(genome="its-genome"))
@@ -45,6 +129,7 @@ def test_a_broken_plugin_is_named_and_the_others_load(tmp_path, monkeypatch):
     [
         (offering("genomes", tied=Shrink), "both register the genome 'tied'"),
         (offering("genoms", shrink=Shrink), "register_genoms"),
+        (offering("tasks", shrink=Shrink), "'shrink' is not a subclass of neuroevo.Task"),
     ],
 )
 def test_duplicate_names_and_misspelt_hooks_are_errors(plugin, message):

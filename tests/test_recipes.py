@@ -16,14 +16,15 @@ def resolve(source, **overrides):
     return prepare(source, overrides)[0]
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", [name for name in SHIPPED if name not in ("cartpole", "xor")])
 def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, images):
     layers = [n for n, stage in enumerate(resolve(name).stages, start=1) if stage.width]
     small = {"stages.*.generations": 2} | {f"stages.{n}.width": 9 - n for n in layers}
     result = run(name, images, overrides=small)
-    assert result.metrics["test"]["svm_error"] < 0.2
+    scores = result.metrics["test"]
+    assert scores["svm_error"] < 0.2 if "svm_error" in scores else scores["brier_score"] < 1
     saved = tomllib.loads((result.path / "recipe.toml").read_text())
-    assert resolve(result.path / "recipe.toml").model_dump(exclude_none=True) == saved
+    assert resolve(result.path / "recipe.toml").as_table() == saved
     assert saved["data"]["source"] == str(images) and saved["stages"][0]["generations"] == 2
 
 
@@ -41,7 +42,10 @@ def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, ima
             "stages.1.genome=tide",
             "stages.1.genome: There is no genome 'tide'. Did you mean 'tied'?",
         ),
-        ("defaults.strategy=qqq", "Choose from: independent, nsga2, tournament, truncation."),
+        (
+            "defaults.strategy=qqq",
+            "Choose from: cma-es, independent, nsga2, tournament, truncation.",
+        ),
         ("observers=['histry']", "observers.1: There is no observer 'histry'."),
         ("defaults.genome.zeros=1.5", "defaults.genome.zeros: should be less than 1, not 1.5"),
         ("stages.3.width=0", "stages.3.width: should be greater than or equal to 1, not 0"),
@@ -64,6 +68,20 @@ def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, ima
         ("stages.4.genome.output_activation=linear", "stages.4: cross_entropy needs"),
         ("stages.3.genome.activation=linear", "stages.4: its input can leave"),
         ("stages.3.genome.activation=relu", "stages.4: its input can leave"),
+        ("defaults.trainer.learning_rate=[0.1]", "should be a number or a range [low, high]"),
+        ("defaults.trainer.learning_rate=[0.1, 0.01]", "should run from low to high"),
+        ("defaults.genome.zeros=[0.5, 1.5]", "zeros: should be less than 1, not 1.5"),
+        ("defaults.trainer.batch_size=[16, 64]", "batch_size: cannot be a range"),
+        ("stages.1.trainer.epochs=[1, 2]", "trainer.epochs cannot be a range"),
+        ("stages.1.corruptions=maskng", "Did you mean 'masking'?"),
+        ("stages.1.corruptions.masking=0.2", "masking should be a table of its options"),
+        ("stages.1.fitness.neighbors=1", "Did you mean 'neighbours'?"),
+        ("stages.1.fitness.error=0", "needs a measure with a weight above 0"),
+        ("stages.1.strategy={name='nsga2', against=['size']}", "Add it as fitness.size = 0"),
+        ("stages.5.task=classification", "add a head first"),
+        ("stages.1.strategy=cma-es", "takes up to 3,000 values, and this genome has 8,516"),
+        ("stages.1.trainer=contrastive-divergence", "trains an 'rbm' genome, not 'tied'"),
+        ("plugins=absent.py", "There is no .py file 'absent.py'"),
         ("defaults.genome.name=fine-tune", "defaults.genome.zeros: unknown key"),
     ],
 )

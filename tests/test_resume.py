@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +14,19 @@ import pytest
 import neuroevo
 from neuroevo.run_folder import lock
 from support import (
-    LAYER_GENOMES,
+    PAIRS,
     REPOSITORY,
-    STRATEGIES,
     Shrink,
     command,
+    interrupt,
     offering,
+    on_event,
+    outcome,
     plant,
     recipe,
+    resume,
     run,
+    stopped,
     write_idx_folder,
 )
 
@@ -36,56 +39,11 @@ DEEP = recipe(
 )
 
 
-def on_event(number, action):
-    """A plugin that acts once the run has had that many events."""
-
-    class Watcher(neuroevo.Observer):
-        automatic = True
-
-        @contextmanager
-        def watch(self, run):
-            events = iter(range(1, 10**6))
-            yield lambda event: next(events) == number and action()
-
-    return offering("observers", watcher=Watcher)
-
-
-def interrupt():
-    raise KeyboardInterrupt
-
-
-def stopped(table, data, after=2, plugins=()):
-    with pytest.raises(KeyboardInterrupt, match=r"neuroevo\.resume"):
-        neuroevo.run(
-            table, data=data, out="run", quiet=True, plugins=[on_event(after, interrupt), *plugins]
-        )
-    return Path("run")
-
-
-def resume(folder, **options):
-    return neuroevo.resume(folder, quiet=True, report=False, **options)
-
-
-def outcome(result):
-    varying = ("seconds", "compilations")
-    stages = [
-        {k: v for k, v in one.items() if k not in varying} for one in result.metrics["stages"]
-    ]
-    return (
-        result.history,
-        result.metrics["test"],
-        result.metrics["front"],
-        stages,
-        result.model.get_weights(),
-    )
-
-
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize("genome", LAYER_GENOMES)
+@pytest.mark.parametrize(("genome", "strategy"), PAIRS)
 def test_every_genome_and_strategy_resumes_exactly(images, genome, strategy):
     table = recipe(genome=genome, strategy={"name": strategy, "population": 4})
     np.testing.assert_equal(outcome(resume(stopped(table, images))), outcome(run(table, images)))

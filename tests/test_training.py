@@ -194,3 +194,18 @@ def test_a_member_scores_the_same_in_a_spawned_worker_and_in_any_order():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         there, returned = pool.submit(score_with_new_engine, members[0]).result()
     assert there == runner.score([returned]) == scores[:1]
+
+
+@pytest.mark.parametrize(("genome", "per_call"), [(Tied(), 1), (EvoAE(), 1), (Tied(), 2)])
+def test_bfloat16_trains_as_float32_does_and_scores_in_float32(genome, per_call):
+    rng = np.random.default_rng(0)
+    data = Splits(Rows(rng.random((300, 70), np.float32)), 256)
+    members = [Member("", freeze(genome.create(70, 40, rng)), 40)] * 2
+    batches = [np.arange(6 * 40, dtype=np.int32).reshape(6, 40)] * 2
+    learner = Learner(genome, Reconstruction(), GradientDescent(optimizer="sgd", learning_rate=0.5))
+    exact, rounded = (Engine(learner, data, Plan(per_call, one)) for one in ("float32", "bfloat16"))
+    ours, theirs = (one.train(members, batches, CLOCK)[0] for one in (rounded, exact))
+    for name, start in members[0].genes.items():
+        gap, step = ours.genes[name] - theirs.genes[name], theirs.genes[name] - start
+        assert 0 < np.linalg.norm(gap) < 0.02 * np.linalg.norm(step)
+    assert rounded.score([ours]) == exact.score([ours])

@@ -32,7 +32,9 @@ class KerasModel(LayerGenome):
     def given(self, stack: Stack, rows: Rows) -> Self:
         genome = self.replace()
         genome._shape = rows.image_shape or rows.x.shape[1:]
-        return genome.made_of(*genome._build())
+        encoder, decoder = genome._build()
+        neuroevo.require_loadable(encoder + decoder)
+        return genome.made_of(encoder, decoder)
 
     def create(self, inputs: int, width: int, rng: Generator) -> Genes:
         with neuroevo.seeded_random(rng):  # Keras seeds its initialisers from the global generator

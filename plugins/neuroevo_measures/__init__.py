@@ -53,7 +53,9 @@ class Probe(Measure):
     def of(self, network: Network, train: Rows, held_out: Rows) -> float:
         known, labels = _coded(network, train, self.rows)
         codes, answers = _coded(network, held_out, len(held_out))
-        if not (len(codes) and np.isfinite(known).all() and np.isfinite(codes).all()):
+        if not (
+            len(codes) and len(known) and np.isfinite(known).all() and np.isfinite(codes).all()
+        ):
             return np.nan
         return self.mistakes(known, labels, codes, answers)
 

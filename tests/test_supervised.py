@@ -1,0 +1,103 @@
+"""Classification, regression and `predict`."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import neuroevo
+from support import blobs, command, outcome, pixels, plant, recipe, resume, run, stopped
+
+SHORT = {"stages.1.width": 16, "stages.1.generations": 8, "stages.1.trainer.batch_size": 16}
+HEADED = recipe(
+    {"width": 6},
+    {"genome": {"name": "mlp", "depth": 0}, "task": "classification"},
+    {"genome": "fine-tune", "task": "classification", "corruptions": ["dropout"]},
+)
+
+
+def predictor(table, label, task="classification", **options):
+    table.to_csv("plant.csv", index=False)
+    overrides = SHORT | {"stages.1.task": task}
+    return run("table_predictor", "plant.csv", label=label, overrides=overrides, **options)
+
+
+def test_classes_come_back_as_the_file_spells_them_and_unlabelled_rows_are_left_out():
+    table = plant(300).replace({"hot": "Too Hot", "fine": "=Fine"})
+    table.loc[::3, "status"] = None
+    result = predictor(table, "status", report=True)
+    [stage] = result.metrics["stages"]
+    assert result.metrics["test"]["error_rate"] < 0.1
+    assert stage["error"] == pytest.approx(stage["stack_error"], rel=1e-3)
+
+    new = plant(50, seed=1)
+    new.drop(columns="status").to_csv("new.csv", index=False)
+    assert command("predict", result.path, "new.csv", "-o", "out.csv").returncode == 0
+    written = pd.read_csv("out.csv")
+    assert list(written) == ["unit", "prediction", "probability"]
+    assert (
+        written["prediction"] == new["status"].map({"hot": "Too Hot", "fine": "'=Fine"})
+    ).mean() > 0.9
+    assert written["probability"].between(0.5, 1).all()
+    assert ".csv" in command("predict", result.path, "new.csv", "-o", "out.npy").stderr
+    with pytest.raises(neuroevo.NeuroevoError, match="holds no autoencoder"):
+        result.score("new.csv")
+
+
+def test_regression_predicts_in_the_labels_own_units():
+    table, new = plant(300), plant(50, seed=1)
+    table.loc[::7, "speed"] = None
+    result = predictor(table, "speed", "regression", report=True)
+    misses = result.predict(new)["prediction"] - new["speed"]
+    assert np.sqrt(np.mean(misses**2)) < 30 > result.metrics["test"]["root_mean_squared_error"]
+    np.testing.assert_allclose(
+        np.asarray(result.model(result.prepare(new)))[:, 0], misses + new["speed"], rtol=1e-5
+    )
+    assert "Predictions against labels" in (result.path / "report.html").read_text()
+
+
+def test_a_head_replaces_the_decoder_and_the_run_resumes_and_compares(images):
+    result = run(HEADED, images)
+    layer, head, tuned = result.metrics["stages"]
+    assert tuned["error"] < head["error"] and result.metrics["test"]["error_rate"] == 0
+    assert result.metrics["zero_fraction"] == layer["zero_fraction"] == 0.5
+    assert result.encode(pixels(9)).shape == (9, 6)
+    assert result.predict(pixels(9))["prediction"].tolist() == blobs(9)[1].tolist()
+    np.testing.assert_equal(outcome(resume(stopped(HEADED, images, after=12))), outcome(result))
+
+    table = HEADED | {"stages": HEADED["stages"][1:2]}
+    compared = neuroevo.compare(table, data=images, seeds=1, quiet=True)
+    assert compared["metric"] == "error_rate"
+    assert "pca" not in [method["name"] for method in compared["methods"]]
+
+
+def test_a_resume_notices_changed_targets():
+    plant().to_csv("plant.csv", index=False)
+    table = recipe(genome="mlp", task="regression") | {"data": {"label": "speed"}}
+    folder = stopped(table, "plant.csv")
+    plant().assign(speed=lambda frame: frame["speed"] + 1).to_csv("plant.csv", index=False)
+    with pytest.raises(neuroevo.DataError, match="has changed"):
+        resume(folder)
+
+
+@pytest.mark.parametrize(
+    ("task", "genome", "label", "message"),
+    [
+        ("classification", "mlp", None, "Pass --label"),
+        ("classification", "mlp", "speed", "to predict a measurement"),
+        ("regression", "mlp", "status", "a label that is all numbers"),
+        ("regression", "tied", "speed", "needs a genome with a linear output"),
+        ("regression", "residual", "speed", "needs 1 outputs for a row"),
+    ],
+)
+def test_what_cannot_be_predicted_is_refused_before_training(task, genome, label, message):
+    plant().to_csv("plant.csv", index=False)
+    with pytest.raises(neuroevo.NeuroevoError, match=message):
+        neuroevo.run(recipe(genome=genome, task=task), data="plant.csv", label=label)
+    assert not Path("runs").exists()
+
+
+def test_an_autoencoder_does_not_predict(images):
+    with pytest.raises(neuroevo.NeuroevoError, match="holds an autoencoder"):
+        run(recipe(trainer="none"), images).predict(pixels(2))
