@@ -7,17 +7,14 @@ Needs Linux, as each worker is pinned to a core and timed by that core's seconds
 import argparse
 import copy
 import json
-import multiprocessing
-import os
 import statistics
-import sys
 import time
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
+from cells import run_cells
 from neuroevo import Stack, Stage
 from neuroevo.evolution import State
 from neuroevo.job import Job, prepare
@@ -58,7 +55,7 @@ class Cell:
         rate = thesis.trainer.learning_rate / SLOWDOWNS[self.method]
         return independent(thesis.replace(trainer=thesis.trainer.replace(learning_rate=rate)), 30)
 
-    def run(self) -> None:
+    def run(self) -> list[dict[str, Any]]:
         name = f"evoae_{self.data.partition('-')[0]}"
         job = Job.load(*prepare(name, SETTINGS, data=self.data, seed=self.seed))
         site = Site(self.stage(job.recipe.stages[0]), 1, Stack(job.test.x.shape[1]), job.data)
@@ -83,10 +80,7 @@ class Cell:
                 | {"seconds": seconds, "rows_trained": state.rows_trained}
                 | job.evaluate(site.stack(best.genes))
             )
-        draft = self.path.with_suffix(".part")
-        draft.write_text(json.dumps(results))
-        draft.replace(self.path)
-        print(f"Finished {self.path.stem}", file=sys.stderr)
+        return results
 
 
 def cells(folder: Path, sets: list[str]) -> list[Cell]:
@@ -99,23 +93,11 @@ def cells(folder: Path, sets: list[str]) -> list[Cell]:
     ]
 
 
-def pin(cores: "multiprocessing.SimpleQueue[int]") -> None:
-    os.sched_setaffinity(0, {cores.get()})
-
-
-def run_missing(grid: list[Cell]) -> None:
-    context, available = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
-    cores = context.SimpleQueue()
-    for core in available:
-        cores.put(core)
-    missing = [cell for cell in grid if not cell.path.exists()]
-    with ProcessPoolExecutor(len(available), context, pin, (cores,)) as pool:
-        # The capped controls need to know how much work evolution did.
-        capped = [
-            one for one in missing if one.data in TOO_LARGE_FOR_FULL and one.method in SLOWDOWNS
-        ]
-        for batch in ([cell for cell in missing if cell not in capped], capped):
-            list(pool.map(Cell.run, batch))
+def run_missing(folder: Path, grid: list[Cell]) -> None:
+    # The capped controls need to know how much work evolution did.
+    first = [one for one in grid if one.data not in TOO_LARGE_FOR_FULL or one.method in SCHEDULES]
+    for batch in (first, grid):
+        run_cells(folder, {cell.path.stem: cell.run for cell in batch})
 
 
 def print_table(grid: list[Cell]) -> None:
@@ -140,7 +122,6 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("runs/evoae-grid"))
     parser.add_argument("--sets", nargs="+", choices=RUNS, default=list(RUNS))
     arguments = parser.parse_args()
-    arguments.out.mkdir(parents=True, exist_ok=True)
     grid = cells(arguments.out, arguments.sets)
-    run_missing(grid)
+    run_missing(arguments.out, grid)
     print_table(grid)

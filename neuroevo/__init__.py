@@ -17,6 +17,7 @@ from neuroevo.genome import (
     activate,
     average,
     keep_zeros,
+    same_shapes,
 )
 from neuroevo.hookspecs import Register, hookimpl
 from neuroevo.images import ImagePreparation, holds_images, load_images
@@ -124,6 +125,7 @@ __all__ = [
     "require_loadable",
     "resume",
     "run",
+    "same_shapes",
     "seeded_random",
     "uniform",
     "zero_fraction",

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
+
+from platformdirs import user_cache_path
 
 from neuroevo.errors import NeuroevoError
 
@@ -74,17 +77,22 @@ def map_arrays(function: Callable[..., Any], *nests: Any) -> Any:
 
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile with XLA, once for each set of argument shapes."""
-    compiled: Callable[..., Any]
+    """Compile with XLA, once for each set of argument shapes, even if threads call it at once."""
     if _on_jax():
         import jax
 
         compiled = jax.jit(function)
-    else:
-        import tensorflow as tf
+        lock = threading.Lock()
 
-        compiled = tf.function(function, jit_compile=True, autograph=False)
-    return compiled
+        def call(*arguments: Any) -> Any:
+            with lock:  # JAX returns before it computes, so only compiling is held up
+                return compiled(*arguments)
+
+        return call
+    import tensorflow as tf
+
+    traced: Callable[..., Any] = tf.function(function, jit_compile=True, autograph=False)
+    return traced
 
 
 def gradient(function: Callable[[Any], Tensor], at: Any) -> Any:
@@ -209,6 +217,9 @@ def device() -> Device:
         first = jax.devices()[0]
         if first.platform == "cpu":
             return Device("jax", "cpu", "CPU")
+        if not jax.config.jax_compilation_cache_dir:  # here compiling can outlast training
+            jax.config.update("jax_compilation_cache_dir", str(user_cache_path("neuroevo") / "xla"))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         return Device("jax", "gpu", first.device_kind)
 
     import tensorflow as tf

@@ -43,12 +43,15 @@ class Round:
         """By one member."""
         return self.steps * self.batch_size
 
+    def span(self, shard: int) -> range:
+        """Shards overlap by up to a row, so that they have one shape and leave no row out."""
+        first = shard * (self.all_rows - self.shard_rows) // max(1, self.shards - 1)
+        return range(first, first + self.shard_rows)
+
     def batches(self, turn: int, place: int, rng: Generator) -> Array:
         """Row numbers, a line for each step, or a single line if every step takes the same."""
-        shard = (place if self.schedule == "evo-batch" else turn) % self.shards
-        # Shards overlap by up to a row, so that they have one shape and leave no row out.
-        first = shard * (self.all_rows - self.shard_rows) // max(1, self.shards - 1)
-        rows = np.arange(first, first + self.shard_rows, dtype=np.int32)
+        span = self.span((place if self.schedule == "evo-batch" else turn) % self.shards)
+        rows = np.arange(span.start, span.stop, dtype=np.int32)
         if self.batch_size == self.shard_rows:
             return rows[None]
         epochs = [rng.permutation(rows) for _ in range(math.ceil(self.rows_trained / len(rows)))]

@@ -45,6 +45,7 @@ RunFolder = Annotated[Path, Argument(help="A run folder.")]
 NewData = Annotated[Path, Argument(help="A file or folder like the one that the run trained on.")]
 OutFile = Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .csv or .npy file.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Train on Ray: 'local', or a cluster.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 
 
@@ -77,6 +78,7 @@ def run(
     seed: Annotated[int | None, Option(metavar="N", help="Replaces the recipe's seed.")] = None,
     time: Annotated[str | None, Option(metavar="DURATION", help="A budget, such as 10m.")] = None,
     settings: Settings = None,
+    ray: Ray = None,
     quiet: Quiet = False,
 ) -> None:
     """Evolve, evaluate and write a run folder."""
@@ -87,7 +89,7 @@ def run(
         "time": time and _seconds(time),
     }
     display.show_run(
-        finish_stoppably(lambda: begin(recipe, out, _parsed(settings), **choices), quiet)
+        finish_stoppably(lambda: begin(recipe, out, _parsed(settings), ray=ray, **choices), quiet)
     )
 
 
@@ -95,13 +97,14 @@ def run(
 def resume(
     run: RunFolder,
     data: Annotated[str | None, Option(metavar="PATH", help="Its data, if that has moved.")] = None,
+    ray: Ray = None,
     quiet: Quiet = False,
 ) -> None:
     """Continue a stopped run."""
     if is_finished(run):
         print(f"{neuroevo.load(run).path} is already finished; nothing was changed.")
     else:
-        display.show_run(finish_stoppably(lambda: reopen(run, data), quiet))
+        display.show_run(finish_stoppably(lambda: reopen(run, data, ray=ray), quiet))
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """The corruption seam: noise that a member trains under, and is scored without."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from neuroevo.backend import Tensor, fork
@@ -67,6 +67,9 @@ class Corrupted:
     def decode(self, genes: Genes, code: Tensor) -> Tensor:
         assert isinstance(self.genome, AutoencoderGenome)
         return self.genome.decode(self._at("weights", genes), code)
+
+    def redrawn(self) -> Self:
+        return replace(self, seed=fork(self.seed, 0))
 
     def _at(self, place: str, value: Any) -> Any:
         return corrupt(place, value, self.corruptions, self.seed)

@@ -1,9 +1,10 @@
 """Compiled training and scoring of members, on rows that stay on the device."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,17 @@ from neuroevo.padding import bucket, clear_padding, resize
 from neuroevo.plan import SCORING_ROWS, Plan
 from neuroevo.ranges import Settings
 from neuroevo.task import Batch, Simulation
+from neuroevo.threads import side_by_side
 from neuroevo.trainer import Clock
+
+
+class Call(NamedTuple):
+    """The members that train together, with each one's row numbers and seed."""
+
+    members: Sequence[Member]
+    batches: Sequence[Array] = ()
+    seeds: Sequence[int] = ()
+    clock: Clock | None = None
 
 
 class Engine:
@@ -27,49 +38,73 @@ class Engine:
         self.ending = learner.task.ending()
         self.compilations = 0
 
-        self._rows = map_arrays(ops.convert_to_tensor, learner.task.arrays(data.rows))
         self._validation = _blocks(len(data.rows) - len(data.validation), len(data.rows))
         self._compiled_round = jit(self._round)
         self._compiled_errors = jit(self._errors)
         self._compiled_outputs = jit(self._outputs)
 
+    @cached_property
+    def _rows(self) -> Batch:
+        rows: Batch = map_arrays(ops.convert_to_tensor, self.learner.task.arrays(self.data.rows))
+        return rows
+
     def train(
         self, members: Sequence[Member], batches: Sequence[Array], clock: Clock, seed: int = 0
     ) -> list[Member]:
         """Give each member a round on its own `batches`. The results are not yet scored."""
+        seeds = range(seed, seed + len(members))
+        return self.run_all(
+            [Call(members[at], batches[at], seeds[at], clock) for at in self.groups(members)]
+        )
+
+    def run_all(self, calls: Sequence[Call]) -> list[Member]:
+        rows = self._rows
+        return side_by_side(lambda call: self.run(call, rows), calls)
+
+    def run(self, call: Call, rows: Batch) -> list[Member]:
+        assert call.clock is not None, "a call that trains has one"
+        group, width, steps = call.members, _padded_width(call.members), len(call.clock.progress)
+        states = [(one.genes, self.learner.trainer.begin(one.genes, one.carried)) for one in group]
+        results = self._compiled_round(
+            _stack([self._resize(*state, width) for state in states]),
+            np.array([member.width for member in group], np.int32),
+            _settings(group),
+            np.stack(call.batches, axis=1),
+            self._numbers(group, call.clock),
+            np.array(call.seeds, np.int32),
+            rows,
+        )
         trained = []
-        for places, width in self._calls(members):
-            group, begin = members[places], self.learner.trainer.begin
-            states = [(one.genes, begin(one.genes, one.carried)) for one in group]
-            results = self._compiled_round(
-                _stack([self._resize(*state, width) for state in states]),
-                np.array([member.width for member in group], np.int32),
-                _settings(group),
-                np.stack(batches[places], axis=1),
-                self._numbers(group, clock),
-                seed + np.arange(len(members), dtype=np.int32)[places],
-                self._rows,
-            )
-            for member, state in zip(group, _unstack(results, len(group)), strict=True):
-                genes, carried = self._resize(state[0], state[1], member.width)
-                member = replace(member, genes=freeze(genes), carried=carried, fitness=None)
-                trained.append(replace(member, steps=member.steps + len(clock.progress)))
+        for member, state in zip(group, _unstack(results, len(group)), strict=True):
+            genes, carried = self._resize(state[0], state[1], member.width)
+            member = replace(member, genes=freeze(genes), carried=carried, fitness=None)
+            trained.append(replace(member, steps=member.steps + steps))
         return trained
 
     def score(self, members: Sequence[Member]) -> list[float]:
         """Each member's mean error on the validation rows."""
-        errors: list[float] = []
-        for places, width in self._calls(members):
-            group = members[places]
+        task, rows, groups = (
+            self.learner.task,
+            self._rows,
+            [members[at] for at in self.groups(members)],
+        )
+
+        def errors(group: Sequence[Member]) -> list[float]:
+            width = _padded_width(group)
             genes = _stack([resize(member.genes, self.axes, width) for member in group])
-            if isinstance(task := self.learner.task, Simulation):
-                errors += self._play(task, group, genes)
-            else:
-                means = self._compiled_errors(
-                    genes, _settings(group), *self._validation, self._rows
-                )
-                errors += np.asarray(means).tolist()
-        return errors
+            if isinstance(task, Simulation):
+                return self._play(task, group, genes)
+            means = self._compiled_errors(genes, _settings(group), *self._validation, rows)
+            return list(np.asarray(means).tolist())
+
+        if isinstance(task, Simulation):  # a user's Python need not be safe in threads
+            return [error for group in groups for error in errors(group)]
+        return side_by_side(errors, groups)
+
+    def groups(self, members: Sequence[Member]) -> list[slice]:
+        """Where the members of each compiled call are."""
+        size = self.plan.per_call
+        return [slice(start, start + size) for start in range(0, len(members), size)]
 
     def network(self, member: Member) -> Network:
         return Network.of_member(self.learner.at(member.settings).genome, member, self.ending)
@@ -100,12 +135,6 @@ class Engine:
             name: np.broadcast_to(array, (shape[0], len(group))).astype(np.float32)
             for name, array in columns.items()
         }
-
-    def _calls(self, members: Sequence[Member]) -> Iterator[tuple[slice, int]]:
-        """The members of each compiled call, and the width that they are padded to."""
-        for start in range(0, len(members), self.plan.per_call):
-            places = slice(start, start + self.plan.per_call)
-            yield places, bucket(max(member.width for member in members[places]))
 
     def _resize(self, genes: Genes, carried: Carried, width: int) -> tuple[Genes, Carried]:
         groups = {name: resize(group, self.axes, width) for name, group in carried.items()}
@@ -172,6 +201,10 @@ class Engine:
             return y
 
         return _each_member(output, genes, settings, x)
+
+
+def _padded_width(group: Sequence[Member]) -> int:
+    return bucket(max(member.width for member in group))
 
 
 def _count(nest: Any) -> int:

@@ -142,6 +142,10 @@ class Genome(Component):
         """This genome as it computes in one training step, if that differs, as dropout does."""
         return self
 
+    def redrawn(self) -> Self:
+        """In training, the same genome under another draw of the stage's corruptions."""
+        return self
+
     def track(self, genes: Genes, x: Tensor) -> Genes:
         """In `ops`, new values for the genes that follow the data, such as batch statistics."""
         return {}
@@ -179,4 +183,5 @@ class AutoencoderGenome(Genome):
 
 
 def same_shapes(first: Genes, second: Genes) -> bool:
+    """Whether two members can be mixed value by value."""
     return all(array.shape == second[name].shape for name, array in first.items())

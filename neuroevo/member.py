@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -89,6 +89,10 @@ class Member:
     @property
     def zeros(self) -> float:
         return zero_fraction(self.genes.values())
+
+    def frozen(self) -> Self:
+        """With read-only genes, which a trip to another process does not preserve."""
+        return replace(self, genes=freeze(self.genes))
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # DEAP's archives copy what they keep, which immutable data does not need

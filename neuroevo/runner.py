@@ -2,18 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import tomli_w
-from filelock import BaseFileLock
 
 from neuroevo import files, run_folder
 from neuroevo.blame import blaming
 from neuroevo.checkpoint import Checkpoint, read_checkpoint
+from neuroevo.cluster import connected
 from neuroevo.errors import DataError, NeuroevoError
 from neuroevo.job import Job, prepare
 from neuroevo.journal import CHECKPOINT, Journal
@@ -34,6 +34,7 @@ def run(
     time: float | None = None,
     overrides: Mapping[str, Any] | None = None,
     plugins: Iterable[object] = (),
+    ray: str | None = None,
     quiet: bool = False,
     report: bool = True,
 ) -> Run:
@@ -41,10 +42,11 @@ def run(
 
     `time` is a budget in seconds. `overrides` maps dotted keys to values, as `--set` does.
     `plugins` are modules or objects with hook implementations, to use beside the installed ones.
+    `ray` is `"local"`, or the address of a Ray cluster to train on.
     `quiet` turns progress off, and `report=False` skips `report.html`.
     """
     choices = {"data": data, "label": label, "seed": seed, "time": time}
-    return begin(recipe, out, overrides, plugins, **choices).finish(quiet, report)
+    return begin(recipe, out, overrides, plugins, ray, **choices).finish(quiet, report)
 
 
 def resume(
@@ -52,14 +54,15 @@ def resume(
     *,
     data: str | Path | None = None,
     plugins: Iterable[object] = (),
+    ray: str | None = None,
     quiet: bool = False,
     report: bool = True,
 ) -> Run:
     """Continue a stopped run; a finished one is only loaded. Give `data` if it has moved."""
     folder = Path(run).expanduser()
-    return (
-        load(folder) if is_finished(folder) else reopen(folder, data, plugins).finish(quiet, report)
-    )
+    if is_finished(folder):
+        return load(folder)
+    return reopen(folder, data, plugins, ray).finish(quiet, report)
 
 
 @blaming()
@@ -68,6 +71,7 @@ def begin(
     out: str | Path | None,
     overrides: Mapping[str, Any] | None,
     plugins: Iterable[object] = (),
+    ray: str | None = None,
     **choices: Any,
 ) -> Session:
     """Check all that can be checked, and only then make the run's folder."""
@@ -76,25 +80,32 @@ def begin(
     wanted = None if out is None else run_folder.vacant(Path(out).expanduser())
     job = Job.load(resolved, registry)
     outlines = rehearse(job.recipe, job.data)
-    folder = (wanted or run_folder.new_folder(name)).absolute()
-    with _locked(folder) as lock:
+    with ExitStack() as held:
+        cluster = held.enter_context(connected(ray)) if ray else None
+        folder = (wanted or run_folder.new_folder(name)).absolute()
+        held.callback(run_folder.lock(folder).release)
         run_folder.vacant(folder)  # another run may have come and gone while the data loaded
         table = job.recipe.as_table()
         files.write_text(folder / RECIPE, tomli_w.dumps(table))
         checkpoint = Checkpoint(job.fingerprint(), _fingerprints(table))
-        return Session(job, name, outlines, Journal(folder, checkpoint, started), lock)
+        return Session(
+            job, name, outlines, Journal(folder, checkpoint, started), held.pop_all(), cluster
+        )
 
 
 @blaming()
-def reopen(folder: Path, data: str | Path | None, plugins: Iterable[object] = ()) -> Session:
+def reopen(
+    folder: Path, data: str | Path | None, plugins: Iterable[object] = (), ray: str | None = None
+) -> Session:
     started, folder = monotonic(), folder.absolute()
     has_run = (folder / CHECKPOINT).exists() or (folder / LOCK).exists()
     if not (has_run and (folder / RECIPE).exists()):
         raise NeuroevoError(f"{folder} is not the folder of a run.")
-    with _locked(folder) as lock:
+    with ExitStack() as held:
+        held.callback(run_folder.lock(folder).release)
         saved = read_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
         resolved, registry = prepare(folder / RECIPE, plugins=plugins, data=data)
-        table = read_table(folder / RECIPE)
+        table = read_table(folder / RECIPE)  # as it was written, whatever later releases add
         if saved:
             _adopt_edits(saved, _fingerprints(table), folder)
         try:
@@ -107,10 +118,12 @@ def reopen(folder: Path, data: str | Path | None, plugins: Iterable[object] = ()
                 f"{error}\nIf the run's data is elsewhere, pass --data PATH."
             ) from error
         outlines = rehearse(job.recipe, job.data)
+        cluster = held.enter_context(connected(ray)) if ray else None
         if data is not None:
             table["data"]["source"] = job.recipe.data.source
             files.write_text(folder / RECIPE, tomli_w.dumps(table))
-        return Session(job, folder.name, outlines, Journal(folder, saved or fresh, started), lock)
+        journal = Journal(folder, saved or fresh, started)
+        return Session(job, folder.name, outlines, journal, held.pop_all(), cluster)
 
 
 def _adopt_edits(checkpoint: Checkpoint, fingerprints: list[str], folder: Path) -> None:
@@ -124,17 +137,6 @@ def _adopt_edits(checkpoint: Checkpoint, fingerprints: list[str], folder: Path) 
     if fingerprints[: settled + 1] != old[: settled + 1]:
         checkpoint.state, checkpoint.history_bytes = None, checkpoint.finished_history_bytes
     checkpoint.recipe_fingerprints = fingerprints
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[BaseFileLock]:
-    """Lock the folder for a session, unless making the session fails."""
-    lock = run_folder.lock(folder)
-    try:
-        yield lock
-    except BaseException:
-        lock.release()
-        raise
 
 
 def _fingerprints(table: Table) -> list[str]:

@@ -3,15 +3,15 @@
 import math
 import time
 from collections import Counter
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
-
-from filelock import BaseFileLock
 
 from neuroevo import files
 from neuroevo.backend import device
 from neuroevo.blame import blaming
 from neuroevo.checkpoint import FORMAT
+from neuroevo.cluster import Cluster
 from neuroevo.errors import DivergedError
 from neuroevo.evolution import State
 from neuroevo.job import Job
@@ -36,7 +36,9 @@ class Session:
     title: str
     outlines: list[Outline]
     journal: Journal
-    lock: BaseFileLock
+    held: ExitStack
+    """The folder's lock, and the connection to any cluster."""
+    cluster: Cluster | None
 
     @property
     def folder(self) -> Path:
@@ -59,7 +61,7 @@ class Session:
             interrupt.add_note(f"To continue: neuroevo.resume({str(self.folder)!r})")
             raise
         finally:
-            self.lock.release()
+            self.held.close()
 
     def _build(self, notify: Listener) -> Stack:
         job, checkpoint = self.job, self.journal.checkpoint
@@ -77,7 +79,11 @@ class Session:
                 continue
             checkpoint.state = checkpoint.state or State(stage.generations)
             outcome = site.run(
-                job.recipe.seed, checkpoint.state, on_generation, self._deadline(number)
+                job.recipe.seed,
+                checkpoint.state,
+                on_generation,
+                self._deadline(number),
+                self.cluster,
             )
             self._save_front(site, outcome)
             checkpoint.finished.append((outcome.summary, outcome.winner.genes))

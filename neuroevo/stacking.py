@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from neuroevo.batches import Round
 from neuroevo.breeding import Species
+from neuroevo.cluster import Cluster
 from neuroevo.data import Splits
 from neuroevo.engine import Engine
 from neuroevo.errors import RecipeError
@@ -63,12 +64,16 @@ class Site:
         stack = self.base.add(*genome.export(genes), genome.output_activation)
         return stack.ending_in(task.output, task.ending())
 
-    def evolution(self, seed: int) -> Evolution:
+    def evolution(self, seed: int, cluster: Cluster | None = None) -> Evolution:
         stage = self.stage
         parameters = sum(array.size for array in self.sample().values())
         batch_size = Round.of(stage, stage.data_schedule, self.data.training_rows).batch_size
         plan = Plan.of(stage, parameters, self.species.inputs, batch_size)
-        engine = Engine(stage.learner, self.data, plan)
+        engine = (
+            cluster.engine(stage, self.data, plan)
+            if cluster
+            else Engine(stage.learner, self.data, plan)
+        )
         return Evolution(stage, self.number, seed, self.species, engine)
 
     def run(
@@ -77,10 +82,11 @@ class Site:
         state: State,
         on_generation: Callable[[Generation], None],
         deadline: float = math.inf,
+        cluster: Cluster | None = None,
     ) -> Outcome:
         """Take `state` to the end of the stage."""
         stage, started = self.stage, time.monotonic() - state.seconds
-        evolution = self.evolution(seed)
+        evolution = self.evolution(seed, cluster)
         for record in itertools.chain(
             evolution.evolve(state, deadline),
             evolution.post_train(state, stage.post_training, deadline),

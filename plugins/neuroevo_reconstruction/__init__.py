@@ -1,12 +1,25 @@
 """The autoencoder's task: give back the input."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 import neuroevo
-from neuroevo import Array, Batch, Genes, Genome, Rows, Stack, Tensor, activate, ops, option
+from neuroevo import (
+    Array,
+    AutoencoderGenome,
+    Batch,
+    Genes,
+    Genome,
+    Rows,
+    Stack,
+    Tensor,
+    activate,
+    ops,
+    option,
+)
+from neuroevo_reconstruction.contrast import contrastive_loss
 from neuroevo_reconstruction.probes import Probe, run_probes
 
 OUTPUT_RANGES = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}
@@ -19,6 +32,10 @@ class Reconstruction(neuroevo.Task):
     loss_function: Literal["squared_error", "cross_entropy"] = option(
         "squared_error", "What training lowers: half the squared error, or the cross-entropy."
     )
+    contrast: float = option(
+        0.0, "Weight of a loss that gives two corruptions of a row codes nearer than others'.", ge=0
+    )
+    temperature: float = option(0.25, "Of that loss; lower minds the nearest rows more.", gt=0)
     probes: list[Probe] = option(["svm"], "Classifiers that test the finished network.")
     probe_rows: int = option(60_000, "The most rows that a probe is fitted on.", ge=10)
 
@@ -26,6 +43,8 @@ class Reconstruction(neuroevo.Task):
         return {"x": rows.x} | ({} if rows.present is None else {"present": rows.present})
 
     def check(self, genome: Genome, rows: Rows) -> None:
+        if self.contrast and not isinstance(genome, AutoencoderGenome):
+            raise neuroevo.RecipeError(f"contrast needs a code, and '{genome.name}' has none.")
         activation = genome.output_activation
         if self.loss_function == "cross_entropy" and activation != "sigmoid":
             raise neuroevo.RecipeError(
@@ -40,7 +59,14 @@ class Reconstruction(neuroevo.Task):
             )
 
     def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        output = genome.apply(genes, batch["x"])
+        if isinstance(self.contrast, float) and not self.contrast:  # an evolved one is a tensor
+            return self._misfit(genome, genome.apply(genes, batch["x"]), batch)
+        coder = cast(AutoencoderGenome, genome)
+        code, other = (one.encode(genes, batch["x"]) for one in (coder, coder.redrawn()))
+        misfit = self._misfit(genome, coder.decode(genes, code), batch)
+        return misfit + self.contrast * contrastive_loss(code, other, self.temperature)
+
+    def _misfit(self, genome: Genome, output: Tensor, batch: Batch) -> Tensor:
         if self.loss_function == "squared_error":
             return ops.mean(_squared_errors(genome, output, batch)) / 2
         return ops.mean(_sum_present(ops.softplus(output) - output * batch["x"], batch))

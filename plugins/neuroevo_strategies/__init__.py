@@ -11,6 +11,7 @@ from pydantic import model_validator
 
 import neuroevo
 from neuroevo import Member, option
+from neuroevo_strategies.merging import Merging
 
 
 class Truncation(neuroevo.Strategy):
@@ -107,5 +108,6 @@ def _random_pairs(members: list[Member]) -> Iterator[Sequence[Member]]:
 def register_strategies(register: neuroevo.Register) -> None:
     register("truncation", Truncation)
     register("tournament", Tournament)
+    register("merging", Merging)
     register("nsga2", Nsga2)
     register("independent", Independent)

@@ -1,0 +1,21 @@
+"""Overlapping compiled calls, since one alone leaves a CPU's cores idle between its products."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_THREADS = 8
+"""Each holds a call's working memory, and the backend spreads every call over cores anyway."""
+
+
+def side_by_side(work: Callable[[Item], list[Result]], items: Sequence[Item]) -> list[Result]:
+    """All the results, in order."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if (threads := min(len(items), cores or 1, MAX_THREADS)) < 2:
+        return [result for item in items for result in work(item)]
+    with ThreadPoolExecutor(threads) as pool:
+        return [result for results in pool.map(work, items) for result in results]

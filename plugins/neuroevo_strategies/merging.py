@@ -1,0 +1,63 @@
+"""A strategy that throws no training away."""
+
+from collections.abc import MutableMapping
+from typing import Self
+
+import numpy as np
+from deap import tools
+from deap.base import Toolbox
+from pydantic import model_validator
+
+import neuroevo
+from neuroevo import Array, Member, option, same_shapes
+
+
+class Merging(neuroevo.Strategy):
+    """Good siblings are averaged into the parent of the next, which takes the best one's settings."""
+
+    population: int = option(4, "Children in the first generation.", ge=2, le=100_000)
+    finalists: int = option(2, "Children in the last generations.", ge=1)
+    narrowing: float = option(0.25, "Share of the stage that it takes to get there.", gt=0, le=1)
+    margin: float = option(0.1, "Extra error, as a share, that a merged sibling may have.", ge=0)
+    momentum: float = option(0.6, "How much of a lineage's course it keeps.", ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _narrow(self) -> Self:
+        if self.finalists > self.population:
+            raise ValueError(f"{self.finalists} finalists are more than the population")
+        return self
+
+    def children(self, generation: int, generations: int) -> int:
+        done = min(1, (generation - 1) / (self.narrowing * generations))
+        return int(round(self.population * (self.finalists / self.population) ** done))
+
+    def rounds(self, generations: int) -> int:
+        return sum(self.children(n + 1, generations) for n in range(generations))
+
+    def select(self, population: list[Member]) -> list[Member]:
+        best, *rest = tools.selBest(population, len(population))
+        if not best.steps:  # founders are not siblings, so their nodes need not line up
+            return [best]
+        limit = best.error + self.margin * abs(best.error)
+        return [
+            best,
+            *(one for one in rest if one.error <= limit and same_shapes(one.genes, best.genes)),
+        ]
+
+    def renew(self, selected: list[Member], toolbox: Toolbox) -> list[Member]:
+        genes = dict(neuroevo.average([member.genes for member in selected]))
+        for name, own in selected[0].genes.items():
+            # Only kernels run on: a batch statistic could overshoot to a negative variance.
+            if neuroevo.is_kernel(own):
+                genes[name] = self._run_on(name, genes[name], toolbox.memory) * (own != 0)
+        parent = toolbox.adopt(genes, selected[:1])
+        count = self.children(toolbox.generation, toolbox.generations)
+        return list(toolbox.train(toolbox.breed([(parent, parent)] * count, count)))
+
+    def _run_on(self, name: str, mean: Array, memory: MutableMapping[str, Array]) -> Array:
+        """Nesterov's momentum over generations, which makes up for the steps that siblings share."""
+        origin, course = memory.get(f"origin {name}"), np.zeros_like(mean)
+        if origin is not None and origin.shape == mean.shape:
+            course = self.momentum * memory[f"course {name}"] + (mean - origin)
+        memory[f"course {name}"], memory[f"origin {name}"] = course, mean + self.momentum * course
+        return memory[f"origin {name}"]
