@@ -18,7 +18,7 @@ from tables import UNSEEN, keel_file
 
 SEEDS = range(3)
 SEARCHES = ["random-search", "optuna"]
-NO_PROBES = {"stages.*.task.probes": []}
+NO_PROBES: dict[str, Any] = {"stages.*.task.probes": []}
 
 SHORT_MNIST = NO_PROBES | {"data.source": "mnist-6k", "stages.5.generations": 60}
 ONE_LAYER = {

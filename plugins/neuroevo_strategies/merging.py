@@ -1,5 +1,6 @@
 """A strategy that throws no training away."""
 
+import math
 from collections.abc import MutableMapping
 from typing import Self
 
@@ -13,7 +14,7 @@ from neuroevo import Array, Member, option, same_shapes
 
 
 class Merging(neuroevo.Strategy):
-    """Good siblings are averaged into the parent of the next, which takes the best one's settings."""
+    """Good siblings are averaged into the next parent, which takes the best one's settings."""
 
     population: int = option(4, "Children in the first generation.", ge=2, le=100_000)
     finalists: int = option(2, "Children in the last generations.", ge=1)
@@ -29,7 +30,7 @@ class Merging(neuroevo.Strategy):
 
     def children(self, generation: int, generations: int) -> int:
         done = min(1, (generation - 1) / (self.narrowing * generations))
-        return int(round(self.population * (self.finalists / self.population) ** done))
+        return round(self.population * math.pow(self.finalists / self.population, done))
 
     def rounds(self, generations: int) -> int:
         return sum(self.children(n + 1, generations) for n in range(generations))
@@ -55,7 +56,7 @@ class Merging(neuroevo.Strategy):
         return list(toolbox.train(toolbox.breed([(parent, parent)] * count, count)))
 
     def _run_on(self, name: str, mean: Array, memory: MutableMapping[str, Array]) -> Array:
-        """Nesterov's momentum over generations, which makes up for the steps that siblings share."""
+        """Nesterov's momentum over generations, as siblings step side by side and not in turn."""
         origin, course = memory.get(f"origin {name}"), np.zeros_like(mean)
         if origin is not None and origin.shape == mean.shape:
             course = self.momentum * memory[f"course {name}"] + (mean - origin)

@@ -1,0 +1,1 @@
+"""The sides of `speed.py`, and the work that they share."""

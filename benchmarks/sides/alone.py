@@ -1,0 +1,56 @@
+"""What is measured on neuroevo by itself: its use of the processor, its overhead and Ray."""
+
+import os
+import time
+from typing import Any
+
+import numpy as np
+
+from neuroevo import Stack
+from neuroevo.cluster import connected
+from neuroevo.evolution import State
+from neuroevo.stacking import Site
+from sides.work import Timing, Work, evolve, quickest
+
+
+def product_rate() -> float:
+    """The machine's float32 GFLOP/s on large square matrices."""
+    square = np.random.default_rng(0).random((3072, 3072), np.float32)
+    return 2 * len(square) ** 3 / quickest(lambda: square @ square) / 1e9
+
+
+def anatomy(work: Work) -> tuple[float, float]:
+    """A tied layer's GFLOP/s in training, and the share of a generation outside of training."""
+    job = work.job()
+    site = Site(job.recipe.stages[0], 1, Stack(job.test.x.shape[1]), job.data)
+    evolution, state, spans = site.evolution(0), State(site.stage.generations), []
+    compiled = evolution.engine._compiled_round
+
+    def watched(*arguments: Any) -> Any:
+        started, (genes, carried) = time.perf_counter(), compiled(*arguments)
+        np.asarray(genes["code_bias"])  # JAX returns before it has finished
+        spans.append((started, time.perf_counter()))
+        return genes, carried
+
+    evolution.engine._compiled_round = watched
+    generations = evolution.evolve(state)
+    rows, started = next(generations).rows_trained, time.perf_counter()
+    spans.clear()
+    rows = list(generations)[-1].rows_trained - rows
+    whole, training, reached = time.perf_counter() - started, 0.0, 0.0
+    for start, end in sorted(spans):  # calls overlap
+        training, reached = training + max(0, end - max(start, reached)), max(reached, end)
+    products = 5  # two forwards, and three backwards as the input needs no gradient
+    operations = 2 * products * rows * site.species.inputs * site.species.width
+    return operations / training / 1e9, 1 - training / whole
+
+
+def on_ray(work: Work, workers: int) -> Timing:
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # loopback only
+    import ray
+
+    ray.init("local", num_cpus=workers, include_dashboard=False, logging_level="error")
+    with connected("local") as cluster:
+        timing = evolve(work, cluster)
+    ray.shutdown()
+    return timing
