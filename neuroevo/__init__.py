@@ -23,7 +23,7 @@ from neuroevo.hookspecs import Register, hookimpl
 from neuroevo.images import ImagePreparation, holds_images, load_images
 from neuroevo.inspection import inspect
 from neuroevo.measure import Measure
-from neuroevo.member import Array, Carried, Genes, Member, is_kernel, zero_fraction
+from neuroevo.member import Array, Carried, Genes, Member, is_kernel, is_mask, zero_fraction
 from neuroevo.model import Model
 from neuroevo.network import Network
 from neuroevo.observer import Event, Generation, Listener, Observer, RunInfo, StageSummary
@@ -115,6 +115,7 @@ __all__ = [
     "hookimpl",
     "inspect",
     "is_kernel",
+    "is_mask",
     "keep_zeros",
     "load",
     "load_images",

@@ -95,6 +95,16 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     return traced
 
 
+def trace(function: Callable[..., Any], *arguments: Any) -> None:
+    """Run a function's Python as `jit` would, without compiling or computing."""
+    if _on_jax():
+        import jax
+
+        jax.eval_shape(function, *arguments)
+    else:
+        jit(function).get_concrete_function(*arguments)  # type: ignore[attr-defined]
+
+
 def gradient(function: Callable[[Any], Tensor], at: Any) -> Any:
     """Differentiate a scalar function of nested tensors."""
     return ops.grad(function)(at)

@@ -129,6 +129,11 @@ class Evolution:
         # A founder that was kept untrained is no sign that training works.
         counted = [one for one in state.population if one.steps] or state.population
         if all(member.diverged for member in counted):
+            if not state.generation:
+                raise DivergedError(
+                    f"Stage {self.number}: no founder has a finite error, even before training. "
+                    "Check the genome, and that the stage's fitness gives a number."
+                )
             raise DivergedError(
                 f"Stage {self.number}: every member diverged in generation {state.generation}, "
                 "so there is no winner. Lower trainer.learning_rate: in a run folder's "

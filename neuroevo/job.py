@@ -1,6 +1,7 @@
 """A validated recipe with its data loaded: what running and comparing both start from."""
 
 import hashlib
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -101,6 +102,12 @@ class Job:
         if suggested := recipe.stages[0].genome.suggest(splits.train):
             recipe = fill_first_stage(recipe, suggested, registry)
         stages = [stage.replace(task=stage.task.given(splits.rows)) for stage in recipe.stages]
+        parts = {"training": splits.train, "validation": splits.validation, "test": data.test}
+        for stage, (name, part) in itertools.product(stages, parts.items()):
+            if len(part) and (usable := stage.task.usable(part)) is not None and not usable.any():
+                raise DataError(
+                    f"No {name} row has what '{stage.task.name}' needs. Label more rows."
+                )
         return cls(recipe.replace(stages=stages), registry, splits, data.test, preparation)
 
     def fingerprint(self) -> str:

@@ -35,6 +35,13 @@ def is_kernel(array: Any) -> bool:
     return len(array.shape) > 1
 
 
+def is_mask(array: Array) -> bool:
+    """Tell an array of only zeros and ones, which must not be averaged or pruned, from weights."""
+    return all(np.isin(part, (0, 1)).all() for part in (array.flat[:99], array)) and bool(
+        array.any()
+    )
+
+
 def zero_fraction(arrays: Iterable[Array]) -> float:
     """The share of exact zeros in the kernels among `arrays`."""
     kernels = [array for array in arrays if is_kernel(array)]

@@ -150,4 +150,9 @@ class Model:
         try:
             return load_keras().saving.load_model(self.path / name, compile=False, safe_mode=True)
         except (OSError, ValueError, TypeError) as error:
+            if unknown := re.search(r"Could not locate \w+ '([^']+)'", str(error)):
+                raise NeuroevoError(
+                    f"{self.path / name} uses {unknown[1]}, which Keras does not know. From "
+                    "Python, import the module that registers it before you load the run."
+                ) from error
             raise NeuroevoError(f"{self.path / name} is missing or damaged.") from error

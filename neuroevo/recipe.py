@@ -31,6 +31,19 @@ def as_table(choice: Any) -> Any:
     return {"name": choice} if isinstance(choice, str) else choice
 
 
+def by_name(choices: Any) -> Any:
+    """Spell out one component, or a list of them, as a table with their names for keys."""
+    if isinstance(choices, str) or (isinstance(choices, dict) and "name" in choices):
+        choices = [choices]
+    if not isinstance(choices, list):
+        return choices
+    listed = [one if isinstance(one, dict) else {"name": one} for one in choices]
+    named = {str(one.get("name")): one for one in listed}
+    if len(named) < len(listed):
+        raise RecipeError("a list names one thing twice; use a table with a key for each")
+    return named
+
+
 def _plugin(kind: str) -> BeforeValidator:
     """Validate a table with the options of the component that it names."""
 
@@ -52,11 +65,10 @@ def _plugin(kind: str) -> BeforeValidator:
 
 
 def _plugins(kind: str) -> BeforeValidator:
-    """Let a table of components take their names from its keys, or be just a list of names."""
+    """Let a table of components take their names from its keys, or be a list of them."""
 
     def name(choices: Any) -> Any:
-        if isinstance(choices, str | list):
-            choices = {str(key): {} for key in ([choices] if isinstance(choices, str) else choices)}
+        choices = by_name(choices)
         if not isinstance(choices, dict):
             raise ValueError(f"expected the name of a {kind}, or a table of them")
         tables = {}
@@ -65,6 +77,8 @@ def _plugins(kind: str) -> BeforeValidator:
                 one = {"weight": one}
             if not isinstance(one, dict):
                 raise ValueError(f"{key} should be a table of its options, not {one!r}")
+            if ":" in key:
+                raise ValueError(f"to use a function, write custom.function = {key!r} in it")
             tables[key] = {"name": key} | one
         return tables
 

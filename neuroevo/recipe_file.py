@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from neuroevo.errors import RecipeError, suggest
 from neuroevo.migrations import upgrade_stage
-from neuroevo.recipe import DEFAULT_NAMES, Recipe, Stage, as_table
+from neuroevo.recipe import DEFAULT_NAMES, Recipe, Stage, as_table, by_name
 from neuroevo.registry import KINDS, Registry
 from neuroevo.source import DataOptions
 from neuroevo.user_code import UserCode
@@ -72,18 +72,22 @@ def load_recipe(
         merged["stages"] = list(map(upgrade_stage, merged["stages"]))
 
     plugins = list(plugins)
+    paths = [one for one in plugins if isinstance(one, str | Path)]
     functions = [one for one in plugins if callable(one) and not isinstance(one, type)]
     code = UserCode(Path() if isinstance(recipe, dict) else find_recipe(recipe).parent, functions)
     named = merged.get("plugins", [])
-    files = [code.locate(str(one)) for one in (named if isinstance(named, list) else [named])]
+    files = [
+        code.locate(str(one)) for one in [*(named if isinstance(named, list) else [named]), *paths]
+    ]
     merged["plugins"] = list(map(str, files))
-    registry = Registry(plugins, files, code)
+    registry = Registry([one for one in plugins if one not in paths], files, code)
     try:
         return Recipe.model_validate(merged, context=registry), registry
     except ValidationError as error:
         # A mistake in the defaults shows in every stage, and is worth one line.
         lines = dict.fromkeys(_explain(problem, table) for problem in error.errors())
-        heading = f"The recipe {recipe_name(recipe)} is not valid:"
+        name = "" if isinstance(recipe, dict) else f" {recipe_name(recipe)}"
+        heading = f"The recipe{name} is not valid:"
         raise RecipeError("\n  ".join([heading, *lines])) from error
 
 
@@ -138,8 +142,8 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> None:
         raise RecipeError(f"Cannot set {key}: what comes before '{head}' is not a table.")
     elif rest:
         child = node.get(head, {})
-        if head in ("fitness", "corruptions") and isinstance(child, str | list):
-            child = {name: {} for name in ([child] if isinstance(child, str) else child)}
+        if head in ("fitness", "corruptions"):
+            child = by_name(child)
         node[head] = as_table(child) if head in KINDS else child
     for place in places:
         if rest:

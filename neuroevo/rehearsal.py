@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from neuroevo.backend import trace
 from neuroevo.batches import Round
 from neuroevo.data import Splits
 from neuroevo.errors import RecipeError
@@ -16,6 +17,7 @@ from neuroevo.recipe import Recipe, Stage
 from neuroevo.stack import Stack, forward, require_loadable
 from neuroevo.stacking import Site
 from neuroevo.task import Simulation
+from neuroevo.trainer import Clock
 
 REHEARSAL_ROWS = 64
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -26,8 +28,6 @@ def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
     for number, stage in enumerate(recipe.stages, start=1):
         usable = stage.rows_of(data)
         few, rows = Splits(usable.rows[:REHEARSAL_ROWS], REHEARSAL_ROWS), usable.training_rows
-        if not rows:
-            raise RecipeError(f"stages.{number}: '{stage.task.name}' can use no training row.")
         rounds = [(Round.of(stage, stage.data_schedule, rows), stage.generations)]
         if stage.post_training != "none":
             after = Round.after(stage, stage.post_training, rows)
@@ -52,6 +52,7 @@ def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
             for measure in stage.fitness.values():
                 measure.check(usable.train, usable.validation)
             _try_scoring(site, genes)
+            _try_ranges(site, genes)
         except RecipeError as error:
             raise RecipeError(f"stages.{number}: {error}") from error
         trainees = stage.strategy.rounds(stage.generations) / stage.generations
@@ -59,6 +60,9 @@ def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
         cost = trained * (stack.parameters - site.base.parameters)
         outlines.append(Outline(stage.genome.name, sum(count for _, count in rounds), cost))
     require_loadable(stack.layers)
+    for measure in stage.fitness.values():
+        if measure.tested:
+            measure.of(Network.of_stack(stack), few.rows, few.rows)
     return outlines
 
 
@@ -90,6 +94,22 @@ def _try_scoring(site: Site, genes: Genes) -> None:
         measure.of(network, rows, rows)
     if isinstance(site.stage.task, Simulation):
         site.stage.task.error(site.stack(genes), rows[:1])
+
+
+def _try_ranges(site: Site, genes: Genes) -> None:
+    """Trace a step, where an evolved option is a tensor that a plugin might branch on."""
+    learner, batch = site.stage.learner, site.stage.task.arrays(site.data.rows)
+    numbers = learner.trainer.settings(Clock(np.zeros(1), np.zeros(1)))
+    if not (learner.trainer.epochs and learner.ranges.keys() - {f"trainer.{n}" for n in numbers}):
+        return
+    trace(
+        lambda settings, *rest: learner.at(settings).step(*rest),
+        {name: np.array(span.at(0.5), np.float32) for name, span in learner.ranges.items()},
+        genes,
+        learner.trainer.begin(genes, None),
+        {**batch, "seed": np.zeros(2, np.int32)},
+        {name: np.array(np.ravel(one)[0], np.float32) for name, one in numbers.items()},
+    )
 
 
 def _check_memory(

@@ -74,8 +74,7 @@ class Session:
         for number, stage in enumerate(job.recipe.stages, start=1):
             site = Site(stage, number, stack, job.data)
             if number <= len(checkpoint.finished):
-                summary, genes = checkpoint.finished[number - 1]
-                stack = site.stack(genes, summary.settings)
+                stack = site.restore(*checkpoint.finished[number - 1])
                 continue
             checkpoint.state = checkpoint.state or State(stage.generations)
             outcome = site.run(

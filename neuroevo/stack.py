@@ -44,6 +44,11 @@ class Stack:
     def add(self, encoder: Layers, decoder: Layers, output_activation: str) -> Self:
         """Put a network of this stack's codes on top of it, and inside any decoder that it has."""
         encoder, decoder = (tuple(load_keras().tree.flatten(half)) for half in (encoder, decoder))
+        names = {layer.name for layer in self.encoder + self.decoder}
+        for layer in encoder + decoder:
+            while layer.name in names:  # which Keras would refuse only when the model is saved
+                layer.name += "_"
+            names.add(layer.name)
         if not self.decoder:
             encoder = self.encoder + encoder or (load_keras().layers.Identity(),)
             return type(self)(self.inputs, encoder, decoder, output_activation)

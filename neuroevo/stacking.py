@@ -11,7 +11,7 @@ from neuroevo.breeding import Species
 from neuroevo.cluster import Cluster
 from neuroevo.data import Splits
 from neuroevo.engine import Engine
-from neuroevo.errors import RecipeError
+from neuroevo.errors import NeuroevoError, RecipeError
 from neuroevo.evolution import Evolution, State
 from neuroevo.member import Genes, Member, freeze
 from neuroevo.observer import Generation, Listener, StageSummary
@@ -20,6 +20,7 @@ from neuroevo.randomness import generator
 from neuroevo.ranges import Settings
 from neuroevo.recipe import Recipe, Stage
 from neuroevo.stack import Stack
+from neuroevo.task import Simulation
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,21 @@ class Site:
         stack = self.base.add(*genome.export(genes), genome.output_activation)
         return stack.ending_in(task.output, task.ending())
 
+    def restore(self, summary: StageSummary, genes: Genes) -> Stack:
+        """The network that this stage left in an earlier sitting."""
+        stack = self.stack(genes, summary.settings)
+        error = self.stage.task.error(stack, self.raw.validation)
+        self._require_unchanged(summary.stack_error, error)
+        return stack
+
+    def _require_unchanged(self, saved: float, error: float) -> None:
+        repeatable = not isinstance(self.stage.task, Simulation)
+        if repeatable and not math.isclose(saved, error, rel_tol=0.01, abs_tol=1e-6):
+            raise NeuroevoError(
+                f"Stage {self.number}'s saved genes now have the error {error:.4g}, not "
+                f"{saved:.4g}, so a plugin has changed what it computes. Undo that, or run anew."
+            )
+
     def evolution(self, seed: int, cluster: Cluster | None = None) -> Evolution:
         stage = self.stage
         parameters = sum(array.size for array in self.sample().values())
@@ -87,6 +103,8 @@ class Site:
         """Take `state` to the end of the stage."""
         stage, started = self.stage, time.monotonic() - state.seconds
         evolution = self.evolution(seed, cluster)
+        if state.population and "error" in (best := state.front[0]).measures:
+            self._require_unchanged(best.measures["error"], evolution.engine.score([best])[0])
         for record in itertools.chain(
             evolution.evolve(state, deadline),
             evolution.post_train(state, stage.post_training, deadline),
@@ -100,7 +118,7 @@ class Site:
         summary = StageSummary(
             stage=self.number,
             genome=stage.genome.name,
-            width=winner.width if stage.width else stack.width,
+            width=stack.width,
             generations=state.generation,
             winner=winner.id,
             error=winner.error,

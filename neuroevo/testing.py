@@ -172,8 +172,8 @@ class _Examination:
         return [self.as_genes(child, "variation") for child in children]
 
     def check_step(self, genes: Genes) -> None:
-        def step(genes: Genes, x: Array, seed: Array) -> tuple[Genes, Genes, Genes]:
-            genome = self.genome.in_training(seed)
+        def step(genes: Genes, x: Array, seed: Array, evolved: Genes) -> tuple[Genes, Genes, Genes]:
+            genome = self.genome.replace(**evolved).in_training(seed)
 
             def loss(at: Genes) -> Array:
                 return ops.mean(ops.square(genome.apply(at, x) - x)) + genome.penalty(at, x)  # type: ignore[no-any-return]
@@ -182,7 +182,8 @@ class _Examination:
 
         hint = "For a gradient, compute only with ops: no NumPy, and no 'if' on a tensor's value."
         with _doing("compiling a training step", hint):
-            results = jit(step)(genes, self.x, np.array([1, 2], np.int32))
+            evolved = freeze({name: getattr(self.genome, name) for name in self.genome.ranges})
+            results = jit(step)(genes, self.x, np.array([1, 2], np.int32), evolved)
             slopes, constrained, tracked = map_arrays(np.asarray, results)
         for name, slope in slopes.items():
             _require(np.isfinite(slope).all(), f"The gradient of the gene '{name}' is not finite.")

@@ -13,6 +13,7 @@ from neuroevo.plan import Plan
 from neuroevo_corruptions import DropConnect, Dropout, Gaussian, Masking, Warp
 from neuroevo_gradient import GradientDescent
 from neuroevo_reconstruction import Reconstruction
+from neuroevo_reconstruction.contrast import contrastive_loss
 from neuroevo_tied_ga import Tied
 from support import REGISTERED, pixels, recipe
 
@@ -85,3 +86,19 @@ def test_format_1s_task_options_become_corruptions():
     warp, noise = stage.corruptions.values()
     assert (warp.affine, warp.elastic, warp.share, warp.target) == (0.05, 0.05, 0.5, "warped")
     assert (noise.name, noise.deviation) == ("code-noise", 0.1)
+
+
+def test_contrast_draws_two_corruptions_of_a_row_to_one_code():
+    def agreement(contrast):
+        noise = {"gaussian": Gaussian(deviation=0.3)}
+        learner = Learner(
+            Tied(), Reconstruction(contrast=contrast), GradientDescent(learning_rate=0.05), noise
+        )
+        clock = Clock(np.zeros(120), np.full(120, 0.5))
+        [member] = Engine(learner, DATA, Plan()).train(
+            TWINS[:1], [np.tile(BATCHES[0], (20, 1))], clock
+        )
+        noisy = DATA.rows.x + np.random.default_rng(0).normal(0, 0.3, (2, 60, 16)).astype("float32")
+        return float(contrastive_loss(*(Tied().encode(member.genes, x) for x in noisy), 0.25))
+
+    assert agreement(10.0) < agreement(0.0)

@@ -41,7 +41,8 @@ def test_populations_keep_their_size_and_hold_no_member_twice(images, strategy, 
             spied_run(images, strategy, {"population": size})
         return
     uncrossed = {"name": "evoae", "crossover_rate": 0.0, "mutation_rate": 0.0}
-    _, log = spied_run(images, strategy, {"population": size}, genome=uncrossed, trainer="none")
+    options = {"population": size} | ({"finalists": size} if strategy == "merging" else {})
+    _, log = spied_run(images, strategy, options, genome=uncrossed, trainer="none")
     for entry in log:
         assert len(entry["after"]) == len({member.id for member in entry["after"]}) == size
         assert not any(a.flags.writeable for one in entry["after"] for a in one.genes.values())
@@ -169,3 +170,20 @@ def test_a_trained_tied_decoder_is_the_encoder_transposed(images):
     assert np.array_equal(kernel.T, back)
     assert sum(array.size for array in log[-1]["after"][0].genes.values()) == 16 * 5 + 5 + 16
     assert result.encode(pixels(3)).shape == (3, 5)
+
+
+def test_merging_narrows_and_breeds_from_its_siblings_mean_carried_on_by_momentum(images):
+    parents = []
+
+    class Watched(Shrink):
+        def vary(self, mating, rng):
+            parents.append(mating.mother["w"])
+            return [mating.mother]
+
+    options = {"population": 8, "finalists": 2, "narrowing": 0.5, "margin": 99.0, "momentum": 0.5}
+    plugins = [offering("genomes", watched=Watched)]
+    result, log = spied_run(images, "merging", options, plugins, genome="watched")
+    assert [len(entry["after"]) for entry in log] == [8, 4, 2, 2]
+    assert result.metrics["stages"][0]["rows_trained"] == 16 * 2 * 96
+    mean = np.mean([child.genes["w"] for child in log[0]["after"]], axis=0)
+    np.testing.assert_allclose(parents[8], mean + 0.5 * (mean - parents[0]), atol=1e-6)

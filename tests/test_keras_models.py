@@ -26,6 +26,27 @@ def with_model(build, stage=None, **defaults):
     return recipe(stage or {"width": 3}, genome={"name": "keras", "build": build}, **defaults)
 
 
+def functional(ending):
+    keras = load_keras()
+    x = keras.Input((4, 4, 1))
+    return keras.Model(x, keras.layers.Flatten()(ending(keras.layers.Dense(1)(x))))
+
+
+def test_named_and_adapted_models_stack_and_report_their_true_width(images):
+    keras = load_keras()
+
+    def build(shape, width, outputs):
+        scaler = keras.layers.Normalization()
+        scaler.adapt(np.random.default_rng(0).normal(2, 3, (9, *shape)))
+        encoder = [scaler, keras.layers.Flatten(), keras.layers.Dense(2 * width)]
+        return keras.Sequential(encoder, name="encoder"), keras.layers.Dense(outputs, name="out")
+
+    table = with_model(build, generations=1, trainer="none")
+    result = run(table | {"stages": [{"width": 3}, {"width": 1}]}, images)
+    assert [stage["width"] for stage in result.metrics["stages"]] == [6, 2]
+    assert result.encode(pixels(3)).shape == (3, 2)
+
+
 def test_batch_statistics_follow_the_data_and_the_run_resumes_exactly(images):
     Path("models.py").write_text(MODELS)
     table = with_model("models.py:normalised", generations=2)
@@ -69,6 +90,8 @@ def test_regularisers_constraints_and_frozen_layers_are_obeyed(images):
         (lambda: load_keras().layers.Conv1D(1, 1), r"cannot take the shape \(4, 4, 1\)"),
         (lambda: load_keras().layers.Dense(2), "needs 16 outputs for a row, and .* gives 32"),
         (lambda: load_keras().layers.Dense(1, "softmax"), "ends in a softmax"),
+        (lambda: functional(load_keras().ops.sigmoid), "ends in a sigmoid"),
+        (lambda latent: None, "can take only shape, width, outputs"),
         (lambda: load_keras().layers.Lambda(lambda x: x), "could not be opened again"),
         ("json:lods", "has no function 'lods'. Did you mean 'loads'"),
         ("models.py", "should be 'FILE.py:FUNCTION'"),

@@ -180,3 +180,24 @@ def test_plugins_import_only_the_public_api_and_no_backend():
         neuroevo.__all__
     )
     assert not {name.partition(".")[0] for name in used} & {"tensorflow", "jax"}
+
+
+@pytest.mark.parametrize("after", [2, 5], ids=["within a stage", "between stages"])
+def test_a_resume_refuses_a_plugin_that_now_computes_something_else(images, after):
+    source = write_plugin(Path("edited")) / "edited.py"
+    table = recipe({"width": 5}, {"width": 2}, genome="edited")
+    folder = stopped(table, images, after, plugins=[source])
+    source.write_text(source.read_text().replace("tanh", "sigmoid"))
+    with pytest.raises(neuroevo.NeuroevoError, match="Stage 1's saved genes now have the error"):
+        resume(folder)
+
+
+def test_branching_on_an_evolved_option_is_blamed_before_training(images):
+    class Branching(Shrink):
+        def encode(self, genes, x):
+            return super().encode(genes, x) if self.rate > 0 else x
+
+    table = recipe(genome={"name": "branching", "rate": [0.1, 0.5]})
+    with pytest.raises(neuroevo.PluginError, match=r"(?s)'branching' of the plugin.*self.rate > 0"):
+        neuroevo.run(table, data=images, plugins=[offering("genomes", branching=Branching)])
+    assert not Path("runs").exists()

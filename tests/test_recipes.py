@@ -44,7 +44,7 @@ def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, ima
         ),
         (
             "defaults.strategy=qqq",
-            "Choose from: cma-es, independent, nsga2, tournament, truncation.",
+            "Choose from: cma-es, independent, merging, nsga2, tournament, truncation.",
         ),
         ("observers=['histry']", "observers.1: There is no observer 'histry'."),
         ("defaults.genome.zeros=1.5", "defaults.genome.zeros: should be less than 1, not 1.5"),
@@ -53,7 +53,8 @@ def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, ima
         ("defaults.trainer.learning_rate=nan", "should be a finite number"),
         ("defaults.trainer.optimizer=Adam", "cannot be 'Adam'. Did you mean 'adam'?"),
         ("defaults.strategy.population=1", "population: should be greater than or equal to 2"),
-        ("defaults.strategy.keep=9", "leaves no room for children"),
+        ("stages.1.strategy={name='truncation', keep=10}", "leaves no room for children"),
+        ("defaults.strategy.finalists=9", "9 finalists are more than the population"),
         ("defaults.genome=3", "expected the name of a genome"),
         ("stages.5.width=20", "stages.5: 'fine-tune' takes its widths from the stages before it"),
         ("stages=[{genome='fine-tune'}]", "needs an earlier stage"),

@@ -101,3 +101,10 @@ def test_what_cannot_be_predicted_is_refused_before_training(task, genome, label
 def test_an_autoencoder_does_not_predict(images):
     with pytest.raises(neuroevo.NeuroevoError, match="holds an autoencoder"):
         run(recipe(trainer="none"), images).predict(pixels(2))
+
+
+def test_a_split_without_a_label_is_refused_before_training():
+    table = plant(150)
+    table.loc[2:, "speed"] = None
+    with pytest.raises(neuroevo.DataError, match=r"No \w+ row has what 'regression' needs"):
+        predictor(table, "speed", "regression")

@@ -52,9 +52,10 @@ class TablePreparation(Preparation):
         categories = [column.name for column in self.used if column.role == "category"]
         missing = sum(column.missing for column in self.used)
         lines = [f"Numeric columns: {len(self.used) - len(categories)}; missing cells: {missing:,}"]
+        classes = f" ({len(self.classes)} classes)" if self.classes else ""
         for heading, names in {
             "Categories": categories,
-            "Label": [one.name for one in self.columns if one.role == "label"],
+            "Label": [one.name + classes for one in self.columns if one.role == "label"],
             "Ignored": [f"{one.name} ({one.reason})" for one in self.columns if one.reason],
         }.items():
             more = f" and {len(names) - 12} more" if len(names) > 12 else ""

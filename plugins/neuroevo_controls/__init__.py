@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 import neuroevo
-from neuroevo import Control, Recipe, Stack, Stage, Trial, dense, is_kernel
+from neuroevo import Control, Recipe, Stack, Stage, Trial, dense, is_kernel, is_mask
 from neuroevo_controls.pruning import Pruned
 from neuroevo_controls.tpe import Tpe
 from neuroevo_strategies import Independent
@@ -57,7 +57,9 @@ class Pruning(Training):
         def change(stage: Stage) -> Stage:
             genes = trial.winner(stage).genes
             zeros = {
-                name: float(np.mean(one == 0)) for name, one in genes.items() if is_kernel(one)
+                name: float(np.mean(one == 0))
+                for name, one in genes.items()
+                if is_kernel(one) and not is_mask(one)
             }
             return independent(settled(stage), 1).replace(strategy=Pruned(zeros=zeros))
 

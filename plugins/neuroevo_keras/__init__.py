@@ -9,9 +9,10 @@ from pydantic import PrivateAttr
 
 import neuroevo
 from neuroevo import Function, Genes, Layer, RecipeError, Rows, Stack, option
-from neuroevo_keras.layers import LayerGenome
+from neuroevo_keras.layers import LayerGenome, parts
 
 ARGUMENTS = ("shape", "width", "outputs")
+SHAPING = ("Reshape", "Flatten", "Cropping1D", "Cropping2D", "Identity")
 
 
 class KerasModel(LayerGenome):
@@ -63,7 +64,14 @@ class KerasModel(LayerGenome):
         offered = dict(
             zip(ARGUMENTS, (self._shape, self.stage_width, self.output_size), strict=True)
         )
-        wanted = inspect.signature(self.build.target).parameters.keys()
+        signature = inspect.signature(self.build.target)
+        wanted = signature.parameters.keys()
+        try:
+            signature.bind(**dict.fromkeys(wanted & offered.keys()))
+        except TypeError as error:
+            raise RecipeError(
+                f"{self.build.reference} can take only {', '.join(ARGUMENTS)}, by those names."
+            ) from error
         built = self.build(**{name: offered[name] for name in wanted & offered.keys()})
         pair = built if isinstance(built, tuple | list) else (keras.layers.Identity(), built)
         if len(pair) != 2 or not all(isinstance(half, keras.Layer) for half in pair):
@@ -83,18 +91,19 @@ class KerasModel(LayerGenome):
                 ) from error
             layers[2].build((None, *shape))
             halves.append(layers)
-        _refuse_softmax(pair[1], self.build.reference)
+        _refuse_squashing(pair[1], self.build.reference)
         return halves[0], halves[1]
 
 
-def _refuse_softmax(layer: Layer, builder: str) -> None:
-    import keras
-
-    while getattr(layer, "layers", None):
-        layer = layer.layers[-1]
-    softmax = getattr(layer, "activation", None) is keras.activations.softmax
-    if softmax or isinstance(layer, keras.layers.Softmax):
-        raise RecipeError(f"the model of {builder} ends in a softmax. Leave that to the task.")
+def _refuse_squashing(layer: Layer, builder: str) -> None:
+    """Tasks and scaling go by `output_activation`, and would squash such an output twice."""
+    last = next((one for one in reversed(parts(layer)) if type(one).__name__ not in SHAPING), None)
+    name = getattr(getattr(last, "activation", None), "__name__", type(last).__name__.lower())
+    if name in ("softmax", "sigmoid", "tanh"):
+        raise RecipeError(
+            f"the model of {builder} ends in a {name}. Leave it out: classification adds its own "
+            "softmax, and for an autoencoder there is genome.output_activation."
+        )
 
 
 @neuroevo.hookimpl

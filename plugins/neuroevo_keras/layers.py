@@ -96,6 +96,12 @@ class LayerGenome(neuroevo.AutoencoderGenome):
         return genes.get(name, variable.value)
 
 
+def parts(layer: Layer) -> list[Any]:
+    """The innermost layers and operations of a layer or a model, in order."""
+    inner = getattr(layer, "operations", None) or getattr(layer, "layers", None)
+    return [part for one in inner for part in parts(one)] if inner else [layer]
+
+
 def _named(layer: Layer, prefix: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """A layer's trained variables and its others, by the names of their genes."""
     return (
@@ -123,4 +129,7 @@ def _copy(layer: Layer, prefix: str, genes: Genes) -> Layer:
     for new, old in zip(_named(copy, prefix), _named(layer, prefix), strict=True):
         for name, variable in new.items():
             variable.assign(genes.get(name, old[name].value))
+    for part in parts(copy):
+        if hasattr(part, "finalize_state"):  # Normalization computes from copies of its variables
+            part.finalize_state()
     return copy

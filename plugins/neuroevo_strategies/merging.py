@@ -48,8 +48,9 @@ class Merging(neuroevo.Strategy):
     def renew(self, selected: list[Member], toolbox: Toolbox) -> list[Member]:
         genes = dict(neuroevo.average([member.genes for member in selected]))
         for name, own in selected[0].genes.items():
-            # Only kernels run on: a batch statistic could overshoot to a negative variance.
-            if neuroevo.is_kernel(own):
+            if neuroevo.is_mask(own):
+                genes[name] = own
+            elif neuroevo.is_kernel(own):  # a batch statistic could overshoot to below zero
                 genes[name] = self._run_on(name, genes[name], toolbox.memory) * (own != 0)
         parent = toolbox.adopt(genes, selected[:1])
         count = self.children(toolbox.generation, toolbox.generations)
