@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from numpy.random import Generator
 
@@ -36,6 +37,11 @@ class Breeder:
     children: list[Member] = field(default_factory=list)
     births: int = 0
 
+    def __post_init__(self) -> None:
+        self.learner, self.spans = self.stage.learner, self.stage.ranges
+        self.places = {member.id: place for place, member in enumerate(self.population)}
+        self.pool = [member.genes for member in self.population]
+
     @private_random()
     def create(self, count: int, same_width: bool = False) -> list[Member]:
         def founder(settings: Settings, rng: Generator) -> Genes:
@@ -43,26 +49,26 @@ class Breeder:
             width = central if same_width else genome.draw_width(central, rng)
             return freeze(genome.create(self.species.inputs, min(width, self.stage.max_width), rng))
 
-        drawn = ranges.spread(self.stage.ranges, count, self.rng)
+        drawn = ranges.spread(self.spans, count, self.rng)
         if self.stage.strategy.common_ancestor:
             genes = [founder(drawn[0], self.rng.spawn(1)[0])] * count
         else:
             genes = list(map(founder, drawn, self.rng.spawn(count)))
-        return [self._born(one, [], settings) for one, settings in zip(genes, drawn, strict=True)]
+        return list(map(self._born, genes, drawn))
 
     def breed(self, pairs: Iterable[Sequence[Member]], count: int) -> list[Member]:
-        fresh = iter(ranges.spread(self.stage.ranges, count, self.rng))
-        broods = (self._brood(mother, father, fresh) for mother, father in pairs)
-        earlier = len(self.children)
-        for child in itertools.islice(itertools.chain.from_iterable(broods), count):
-            self.children.append(child)
+        couples, earlier = list(itertools.islice(pairs, count)), len(self.children)
+        fresh = iter(ranges.spread(self.spans, count, self.rng))
+        broods = (self._brood(mother, father, fresh) for mother, father in couples)
+        with private_random():
+            for child in itertools.islice(itertools.chain.from_iterable(broods), count):
+                self.children.append(child)
         return self.children[earlier:]
 
     def adopt(self, genes: Genes, parents: Sequence[Member]) -> Member:
-        settings = ranges.blend(self.stage.ranges, [one.settings for one in parents], 0, self.rng)
-        return self._born(genes, parents, settings)
+        settings = ranges.blend(self.spans, [one.settings for one in parents], 0, self.rng)
+        return self._born(genes, settings, parents[0], [one.id for one in parents])
 
-    @private_random()
     def _brood(self, mother: Member, father: Member, fresh: Iterator[Settings]) -> list[Member]:
         if not self.stage.variation:
             return [replace(one, id=self._next_id(), parents=(one.id,)) for one in (mother, father)]
@@ -72,32 +78,32 @@ class Breeder:
             # A generation's first child is not mutated, so that a lone lineage does not drift.
             step = self.stage.strategy.settings_step if self.children else 0
             parents = [mother.settings, father.settings]
-            settings = ranges.blend(self.stage.ranges, parents, step, self.rng)
-        others = [one.genes for one in self.population if one.id not in (mother.id, father.id)]
+            settings = ranges.blend(self.spans, parents, step, self.rng)
+        ids, others = (mother.id, father.id), self.pool.copy()
+        for place in sorted({self.places[one] for one in ids if one in self.places}, reverse=True):
+            del others[place]
         mating = Mating(mother.genes, father.genes, others, self.progress)
         brood = self._genome(settings).vary(mating, self.rng.spawn(1)[0])
-        ids = mother.id, father.id
-        return [
-            replace(self._born(genes, [parent], settings), parents=ids)
-            for genes, parent in zip(brood, itertools.cycle((mother, father)))
-        ]
+        parents_in_turn = itertools.cycle((mother, father))
+        return [self._born(genes, settings, next(parents_in_turn), ids) for genes in brood]
 
-    def _born(self, genes: Genes, parents: Sequence[Member], settings: Settings) -> Member:
-        """A member that takes after its first parent, if it has any."""
+    def _born(
+        self, genes: Genes, settings: Settings, like: Member | None = None, ids: Sequence[str] = ()
+    ) -> Member:
+        """A member that carries on the training of `like`, and has the parents with these ids."""
         width = self.species.width
         if axes := self.stage.genome.width_axes:
             width = min(width_of(genes, axes), self.stage.max_width)
             genes = resize(genes, axes, width)
-        ids = tuple(parent.id for parent in parents)
-        member = Member(self._next_id(), freeze(genes), width, ids, settings=settings)
-        if not parents:
-            return member
-        parent = parents[0]
-        carried = parent.carried if same_shapes(member.genes, parent.genes) else None
-        return replace(member, carried=carried, steps=parent.steps, schedule=parent.schedule)
+        genes = freeze(genes)
+        inherited: dict[str, Any] = {"settings": settings}
+        if like:
+            carried = like.carried if same_shapes(genes, like.genes) else None
+            inherited |= {"carried": carried, "steps": like.steps, "schedule": like.schedule}
+        return Member(self._next_id(), genes, width, tuple(ids), **inherited)
 
     def _genome(self, settings: Settings) -> Genome:
-        return self.stage.learner.at(settings).genome
+        return self.learner.at(settings).genome
 
     def _next_id(self) -> str:
         self.births += 1

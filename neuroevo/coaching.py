@@ -42,8 +42,8 @@ class Coach:
     def score(self, members: Sequence[Member]) -> list[Member]:
         """The members in the same order, with a fitness for those that had none."""
         waiting = [member for member in members if member.fitness is None]
-        errors = zip(waiting, self.engine.score(waiting), strict=True)
-        scored = {member: self._rate(replace(member, error=error)) for member, error in errors}
+        errors = self.engine.score(waiting)
+        scored = dict(zip(waiting, map(self._rate, waiting, errors), strict=True))
         self.scored += scored.values()
         return [scored.get(member, member) for member in members]
 
@@ -53,12 +53,12 @@ class Coach:
         entry = {"generation": self.generation, **member.settings}
         return replace(member, schedule=(*member.schedule, entry))
 
-    def _rate(self, member: Member) -> Member:
-        stage, data, network = self.stage, self.engine.data, self.engine.network(member)
-        measures = {
-            name: math.nan if member.diverged else one.of(network, data.train, data.validation)
-            for name, one in stage.fitness.items()
-        }
+    def _rate(self, member: Member, error: float) -> Member:
+        stage, measures = self.stage, dict.fromkeys(self.stage.fitness, error)
+        if math.isfinite(error) and measures.keys() != {"error"}:
+            network, data = replace(self.engine.network(member), error=error), self.engine.data
+            rows = data.train, data.validation
+            measures = {name: float(one.of(network, *rows)) for name, one in stage.fitness.items()}
         error = sum(one.weight * measures[name] for name, one in stage.fitness.items())
         values = {"width": member.width, **measures, "error": error}
 

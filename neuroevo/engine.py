@@ -1,7 +1,7 @@
 """Compiled training and scoring of members, on rows that stay on the device."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -77,8 +77,8 @@ class Engine:
         trained = []
         for member, state in zip(group, _unstack(results, len(group)), strict=True):
             genes, carried = self._resize(state[0], state[1], member.width)
-            member = replace(member, genes=freeze(genes), carried=carried, fitness=None)
-            trained.append(replace(member, steps=member.steps + steps))
+            genes, age = freeze(genes), member.steps + steps
+            trained.append(replace(member, genes=genes, carried=carried, steps=age, fitness=None))
         return trained
 
     def score(self, members: Sequence[Member]) -> list[float]:
@@ -137,6 +137,8 @@ class Engine:
         }
 
     def _resize(self, genes: Genes, carried: Carried, width: int) -> tuple[Genes, Carried]:
+        if not self.axes:
+            return genes, carried
         groups = {name: resize(group, self.axes, width) for name, group in carried.items()}
         return resize(genes, self.axes, width), groups
 
@@ -246,11 +248,14 @@ def _settings(group: Sequence[Member]) -> Settings:
 def _stack(nests: Sequence[Any]) -> Any:
     if len(nests) == 1:
         return map_arrays(lambda array: np.asarray(array)[None], nests[0])
-    return map_arrays(lambda *arrays: np.stack(arrays), *nests)
+    return map_arrays(lambda *arrays: np.array(arrays), *nests)
 
 
-def _unstack(nest: Any, count: int) -> list[Any]:
-    nest = map_arrays(np.asarray, nest)
-    # Copies, so that one survivor does not keep its whole generation in memory.
-    copy = True if count > 1 else None
-    return [map_arrays(lambda one, n=n: np.array(one[n], copy=copy), nest) for n in range(count)]
+def _unstack(state: tuple[Genes, Carried], count: int) -> Iterator[tuple[Genes, Carried]]:
+    genes, carried = map_arrays(np.asarray, state)
+
+    def part(group: Genes, n: int) -> Genes:
+        # Copies, so that one survivor does not keep its whole generation in memory.
+        return {name: one[n].copy() if count > 1 else one[n] for name, one in group.items()}
+
+    return ((part(genes, n), {k: part(one, n) for k, one in carried.items()}) for n in range(count))

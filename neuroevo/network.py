@@ -41,7 +41,7 @@ class Network:
             return output(x)
 
         encode, predict = partial(_through, [code]), partial(_through, [output, *ending])
-        return cls(encode, predict, list(member.genes.values()), member.width, member.error)
+        return cls(encode, predict, list(member.genes.values()), member.width)
 
     @classmethod
     def of_stack(cls, stack: Stack) -> Self:

@@ -5,10 +5,12 @@ from typing import Self
 
 from neuroevo.backend import device
 from neuroevo.recipe import Stage
+from neuroevo.threads import lanes
 
 SCORING_ROWS = 512
 CPU_BATCHING_LIMIT = 10_000_000
 """Multiplications in a member's step past which it keeps a CPU busy by itself."""
+FEWEST_IN_A_LANE = 5
 FLOATS_PER_CALL = {"cpu": 2**24, "gpu": 2**27}
 
 
@@ -25,6 +27,8 @@ class Plan:
         kind = device().kind
         wide = kind == "cpu" and parameters * batch_size > CPU_BATCHING_LIMIT
         fitting = FLOATS_PER_CALL[kind] // (parameters + inputs * max(batch_size, SCORING_ROWS))
+        if kind == "cpu" and stage.trainer.epochs:
+            fitting = min(fitting, _lane_size(stage.strategy.trainees) or fitting)
         alone = wide or not stage.genome.batchable
         per_call = stage.members_per_call or (1 if alone else max(1, fitting))
         precision: str = stage.precision
@@ -32,3 +36,9 @@ class Plan:
             quicker = wide and per_call == 1 and device().bfloat16
             precision = "bfloat16" if quicker else "float32"
         return cls(min(per_call, stage.strategy.population), precision, stage.strategy.breeds)
+
+
+def _lane_size(trainees: int) -> int | None:
+    """Small products do not spread over cores, so split the members: evenly, to compile once."""
+    counts = range(min(lanes(), trainees // FEWEST_IN_A_LANE), 1, -1)
+    return next((trainees // count for count in counts if trainees % count == 0), None)

@@ -12,10 +12,15 @@ MAX_THREADS = 8
 """Each holds a call's working memory, and the backend spreads every call over cores anyway."""
 
 
+def lanes() -> int:
+    """How many calls to run at once."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MAX_THREADS)
+
+
 def side_by_side(work: Callable[[Item], list[Result]], items: Sequence[Item]) -> list[Result]:
     """All the results, in order."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if (threads := min(len(items), cores or 1, MAX_THREADS)) < 2:
+    if (threads := min(len(items), lanes())) < 2:
         return [result for item in items for result in work(item)]
     with ThreadPoolExecutor(threads) as pool:
         return [result for results in pool.map(work, items) for result in results]

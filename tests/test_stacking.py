@@ -115,3 +115,16 @@ class TestFront:
         assert (
             result.metrics["stages"][0]["width"] == narrowest["width"] < result.front[-1]["width"]
         )
+
+
+def test_regrowth_moves_zeros_between_layers_and_keeps_their_number(images):
+    def zeros(regrowth):
+        tuning = {
+            "genome": {"name": "fine-tune", "regrowth": regrowth},
+            "strategy": {"name": "merging"},
+        }
+        kernels = run(recipe({"width": 8}, {"width": 4}, tuning), images).encoder.get_weights()[::2]
+        return [int(np.sum(kernel == 0)) for kernel in kernels]
+
+    still, moved = zeros(0.0), zeros(0.5)
+    assert still == [64, 16] != moved and sum(moved) == 80

@@ -56,11 +56,8 @@ class Pruning(Training):
     def fit(self, trial: Trial) -> Stack:
         def change(stage: Stage) -> Stage:
             genes = trial.winner(stage).genes
-            zeros = {
-                name: float(np.mean(one == 0))
-                for name, one in genes.items()
-                if is_kernel(one) and not is_mask(one)
-            }
+            kernels = {k: one for k, one in genes.items() if is_kernel(one) and not is_mask(one)}
+            zeros = dict.fromkeys(kernels, neuroevo.zero_fraction(kernels.values()))
             return independent(settled(stage), 1).replace(strategy=Pruned(zeros=zeros))
 
         return trial.rerun(change)

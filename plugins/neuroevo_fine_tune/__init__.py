@@ -1,18 +1,28 @@
 """End-to-end fine-tuning: the whole stack as one genome."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
+import numpy as np
 from numpy.random import Generator
 
 import neuroevo
-from neuroevo import Genes, Rows, Stack, option
-from neuroevo_keras.layers import LayerGenome
+from neuroevo import Array, Genes, Mating, Rows, Stack, is_kernel, option
+from neuroevo_keras.layers import HALVES, LayerGenome
+
+REGROWING = 0.6
+"""Share of the stage over which regrowth fades out, so that new weights have time to grow."""
+SEEDLING = 1e-6
+"""Too small to change the output, but not zero, so training may move it."""
 
 
 class FineTune(LayerGenome):
     """The network of the earlier stages, untied and trained end to end."""
 
     zeros_last: bool = option(True, "Keep the zeros that the earlier stages made.")
+    regrowth: float = option(
+        0.0, "Share of the weights, the smallest, that a child swaps for random zeros.", ge=0, lt=1
+    )
 
     replaces_stack: ClassVar[bool] = True
 
@@ -26,9 +36,29 @@ class FineTune(LayerGenome):
     def crossover(self, mother: Genes, father: Genes, rng: Generator) -> Genes:
         return neuroevo.average([mother, father])
 
+    def vary(self, mating: Mating, rng: Generator) -> Sequence[Genes]:
+        child = dict(self.recombine(mating, rng))
+        if share := self.regrowth * max(0, 1 - mating.progress / REGROWING):
+            for half in HALVES:
+                names = [k for k, one in child.items() if k.startswith(half) and is_kernel(one)]
+                child |= zip(names, _regrow([child[k] for k in names], share, rng), strict=True)
+        return [child]
+
     def constrain(self, before: Genes, after: Genes) -> Genes:
         after = super().constrain(before, after)
         return neuroevo.keep_zeros(before, after) if self.zeros_last else after
+
+
+def _regrow(kernels: list[Array], share: float, rng: Generator) -> list[Array]:
+    """Move zeros to where they cost least, across layers too. Their number stays."""
+    weights = np.concatenate([np.zeros(0, np.float32), *map(np.ravel, kernels)])
+    live, zeros = np.flatnonzero(weights), np.flatnonzero(weights == 0)
+    if not (count := min(int(share * len(live)), len(zeros))):
+        return kernels
+    weights[live[np.argpartition(np.abs(weights[live]), count)[:count]]] = 0
+    weights[rng.choice(zeros, count, replace=False, shuffle=False)] = SEEDLING
+    parts = np.split(weights, np.cumsum([kernel.size for kernel in kernels])[:-1])
+    return [part.reshape(kernel.shape) for part, kernel in zip(parts, kernels, strict=True)]
 
 
 @neuroevo.hookimpl
