@@ -78,31 +78,36 @@ def map_arrays(function: Callable[..., Any], *nests: Any) -> Any:
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile with XLA, once for each set of argument shapes, even if threads call it at once."""
-    if _on_jax():
-        import jax
+    compiled, lock, seen = _compiled(function), threading.Lock(), set[tuple[Any, ...]]()
 
-        compiled = jax.jit(function)
-        lock = threading.Lock()
+    def call(*arguments: Any) -> Any:
+        shapes = tuple(tuple(array.shape) for array in load_keras().tree.flatten(arguments))
+        if shapes not in seen:
+            with lock:
+                _trace(compiled, arguments)
+            seen.add(shapes)
+        return compiled(*arguments)
 
-        def call(*arguments: Any) -> Any:
-            with lock:  # JAX returns before it computes, so only compiling is held up
-                return compiled(*arguments)
-
-        return call
-    import tensorflow as tf
-
-    traced: Callable[..., Any] = tf.function(function, jit_compile=True, autograph=False)
-    return traced
+    return call
 
 
 def trace(function: Callable[..., Any], *arguments: Any) -> None:
     """Run a function's Python as `jit` would, without compiling or computing."""
+    _trace(_compiled(function), arguments)
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
     if _on_jax():
         import jax
 
-        jax.eval_shape(function, *arguments)
-    else:
-        jit(function).get_concrete_function(*arguments)  # type: ignore[attr-defined]
+        return jax.jit(function)
+    import tensorflow as tf
+
+    return tf.function(function, jit_compile=True, autograph=False)
+
+
+def _trace(compiled: Any, arguments: Sequence[Any]) -> None:
+    (compiled.trace if _on_jax() else compiled.get_concrete_function)(*arguments)
 
 
 def gradient(function: Callable[[Any], Tensor], at: Any) -> Any:

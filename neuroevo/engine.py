@@ -83,11 +83,8 @@ class Engine:
 
     def score(self, members: Sequence[Member]) -> list[float]:
         """Each member's mean error on the validation rows."""
-        task, rows, groups = (
-            self.learner.task,
-            self._rows,
-            [members[at] for at in self.groups(members)],
-        )
+        task, rows = self.learner.task, self._rows
+        groups = [members[at] for at in self.groups(members)]
 
         def errors(group: Sequence[Member]) -> list[float]:
             width = _padded_width(group)
@@ -120,21 +117,14 @@ class Engine:
 
     def _numbers(self, group: Sequence[Member], clock: Clock) -> Genes:
         """What `Trainer.settings` gives, as arrays of (steps, members)."""
-        shape = len(clock.progress), 1
-        each = [
-            self.learner.at(member.settings).trainer.settings(clock)
-            for member in (group if self.learner.trainer.ranges else group[:1])
-        ]
-        columns = {
-            name: np.hstack(
-                [np.broadcast_to(np.reshape(one[name], (-1, 1)), shape) for one in each]
-            )
-            for name in each[0]
+        differing = group if self.learner.trainer.ranges else group[:1]
+        each = [self.learner.at(member.settings).trainer.settings(clock) for member in differing]
+        numbers = {
+            name: np.empty((len(group), len(clock.progress)), np.float32) for name in each[0]
         }
-        return {
-            name: np.broadcast_to(array, (shape[0], len(group))).astype(np.float32)
-            for name, array in columns.items()
-        }
+        for name, array in numbers.items():
+            array[:] = [np.atleast_1d(one[name]) for one in each]
+        return {name: array.T for name, array in numbers.items()}
 
     def _resize(self, genes: Genes, carried: Carried, width: int) -> tuple[Genes, Carried]:
         if not self.axes:

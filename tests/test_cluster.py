@@ -11,7 +11,7 @@ from neuroevo.scaffold import write_plugin
 from support import on_event, outcome, recipe, run
 
 os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
-os.environ.update(RAY_ENABLE_UV_RUN_RUNTIME_ENV="0")
+os.environ.update(RAY_ENABLE_UV_RUN_RUNTIME_ENV="0", RAY_worker_niceness="0")
 ray = pytest.importorskip("ray")
 
 OWN_TASK = """

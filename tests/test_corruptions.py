@@ -89,16 +89,15 @@ def test_format_1s_task_options_become_corruptions():
 
 
 def test_contrast_draws_two_corruptions_of_a_row_to_one_code():
-    def agreement(contrast):
-        noise = {"gaussian": Gaussian(deviation=0.3)}
-        learner = Learner(
-            Tied(), Reconstruction(contrast=contrast), GradientDescent(learning_rate=0.05), noise
-        )
-        clock = Clock(np.zeros(120), np.full(120, 0.5))
-        [member] = Engine(learner, DATA, Plan()).train(
-            TWINS[:1], [np.tile(BATCHES[0], (20, 1))], clock
-        )
-        noisy = DATA.rows.x + np.random.default_rng(0).normal(0, 0.3, (2, 60, 16)).astype("float32")
-        return float(contrastive_loss(*(Tied().encode(member.genes, x) for x in noisy), 0.25))
+    rng, noise = np.random.default_rng(0), {"gaussian": Gaussian(deviation=0.1)}
+    batches = np.tile(rng.permutation(48).reshape(2, 24).astype(np.int32), (60, 1))
+    clock = Clock(np.zeros(120), np.full(120, 0.5))
+    views = DATA.rows.x + 0.1 * rng.standard_normal((2, 60, 16), np.float32)
 
-    assert agreement(10.0) < agreement(0.0)
+    def confusion(contrast):
+        task, trainer = Reconstruction(contrast=contrast), GradientDescent(learning_rate=0.02)
+        runner = Engine(Learner(Tied(), task, trainer, noise), DATA, Plan())
+        [member] = runner.train(TWINS[:1], [batches], clock)
+        return float(contrastive_loss(*(Tied().encode(member.genes, x) for x in views), 0.25))
+
+    assert confusion(10.0) < confusion(0.0) - 0.05

@@ -139,7 +139,7 @@ def test_a_stage_with_no_acceptable_member_names_no_winner(images):
         run(recipe(genome="fussy"), images, plugins=[offering("genomes", fussy=Fussy)])
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", sorted({*STRATEGIES} - {"cma-es"}))  # it has one founder
 def test_a_diverged_member_does_not_win_or_stop_the_run(images, strategy):
     founders = itertools.count()
 

@@ -201,3 +201,12 @@ def test_branching_on_an_evolved_option_is_blamed_before_training(images):
     with pytest.raises(neuroevo.PluginError, match=r"(?s)'branching' of the plugin.*self.rate > 0"):
         neuroevo.run(table, data=images, plugins=[offering("genomes", branching=Branching)])
     assert not Path("runs").exists()
+
+
+def test_an_exception_inside_the_compiled_loop_names_its_plugin(images):
+    class Clumsy(neuroevo.Trainer):
+        def step(self, objective, genes, carried, batch, settings):
+            return genes["absent"], carried
+
+    with pytest.raises(neuroevo.PluginError, match="'clumsy' of the plugin 'test_plugins'"):
+        run(recipe(trainer="clumsy"), images, plugins=[offering("trainers", clumsy=Clumsy)])

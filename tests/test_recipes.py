@@ -43,7 +43,7 @@ def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, ima
             "stages.1.genome: There is no genome 'tide'. Did you mean 'tied'?",
         ),
         (
-            "defaults.strategy=qqq",
+            "stages.1.strategy=qqq",
             "Choose from: cma-es, independent, merging, nsga2, tournament, truncation.",
         ),
         ("observers=['histry']", "observers.1: There is no observer 'histry'."),

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import neuroevo
+from neuroevo.report import write_report
 from neuroevo.run_folder import lock
 from support import (
     PAIRS,
@@ -118,7 +119,7 @@ FAULTS = {
     "checkpoint.npz is damaged": lambda: damage(Path("run/checkpoint.npz")),
     "npz is damaged": lambda: os.truncate("run/checkpoint.npz", 999),
     "shorter than the checkpoint": lambda: os.truncate("run/history.jsonl", 9),
-    "newer neuroevo": lambda: np.savez("run/checkpoint.npz", json=np.bytes_('{"format": 2}')),
+    "newer neuroevo": lambda: np.savez("run/checkpoint.npz", json=np.bytes_('{"format": 99}')),
     "Another process": lambda: lock(Path("run")),
 }
 
@@ -201,7 +202,7 @@ def test_an_ample_time_budget_changes_nothing(images):
 
 def test_a_large_population_trains_in_chunks(images, monkeypatch):
     table = recipe(strategy={"population": 20}, generations=1)
-    whole = run(table, images)
+    whole = run(table, images, overrides={"stages.1.members_per_call": 20})
     monkeypatch.setattr("neuroevo.plan.FLOATS_PER_CALL", {"cpu": 30_000, "gpu": 30_000})
     chunked = run(table, images)
     assert [one.metrics["stages"][0]["members_per_call"] for one in (whole, chunked)] == [20, 3]
@@ -222,3 +223,15 @@ def test_run_folders_of_format_1_load_and_resume(tmp_path):
         line["best_id"] for line in finished.history
     ]
     assert resumed.metrics["test"] == pytest.approx(finished.metrics["test"], rel=1e-3)
+
+
+def test_run_folders_of_format_2_load_and_resume(tmp_path):
+    stored = shutil.copytree(REPOSITORY / "tests/format2", tmp_path / "stored")
+    finished = neuroevo.load(stored / "finished")
+    assert (finished.predict(plant(20))["prediction"] == plant(20)["status"]).mean() == 0.7
+    assert "trainer.learning_rate" in write_report(finished).read_text()
+
+    resumed = resume(stored / "stopped", data=REPOSITORY / "tests/format1/plant.csv")
+    for ours, theirs in zip(resumed.metrics["stages"], finished.metrics["stages"], strict=True):
+        assert ours["schedule"] == theirs["schedule"]
+        assert ours["error"] == pytest.approx(theirs["error"], rel=1e-2)

@@ -81,7 +81,8 @@ class KerasDefault(Peer):
     def score(self, members: Sequence[Member]) -> list[float]:
         x = self.data.validation.x
         logits = (self._loaded(member).model.predict_on_batch(x) for member in members)
-        return [float(np.square(1 / (1 + np.exp(-z)) - x).sum(axis=1).mean()) for z in logits]
+        outputs = (1 / (1 + np.exp(-z.reshape(x.shape))) for z in logits)  # a tuned model flattens
+        return [float(np.square(output - x).sum(axis=1).mean()) for output in outputs]
 
     def _loaded(self, member: Member) -> Compiled:
         if member.width not in self.models:
