@@ -17,7 +17,7 @@ from cells import print_heading, print_row, run_cells
 from tables import UNSEEN, keel_file
 
 SEEDS = range(3)
-SEARCHES = ["random-search", "optuna"]
+SEARCHES = ["random-search", "optuna", "long-run"]
 NO_PROBES: dict[str, Any] = {"stages.*.task.probes": []}
 
 SHORT_MNIST = NO_PROBES | {"data.source": "mnist-6k", "stages.5.generations": 60}
@@ -106,7 +106,9 @@ def search(folder: Path, names: Sequence[str]) -> None:
         cells[name] = partial(compared, recipe, SEARCHES, settings=settings)
         cells[f"{name}-half"] = partial(alone, recipe, settings=settings | half)
     results = seeded(folder, cells)
-    print_heading("Data", "Evolved", "With half the work", "Random search", "Optuna")
+    print_heading(
+        "Data", "Evolved", "With half the work", "Random search", "Optuna", "One long run"
+    )
     for name in names:
         ours, *theirs = ([one["mean"] for one in runs] for runs in zip(*results[name], strict=True))
         halved = [run["test"]["squared_error"] for run in results[f"{name}-half"]]

@@ -13,7 +13,7 @@ from typing import Any
 
 from cells import print_heading, print_row
 from sides import alone, gradient_free
-from sides.peers import KerasDefault, KerasTuned, Torch
+from sides.peers import KerasDefault, KerasTuned, Torch, TorchAutocast
 from sides.tune_pbt import tune_pbt
 from sides.work import Timing, Work, apart, evolve, ga, quickest
 
@@ -27,6 +27,7 @@ SIDES: dict[str, tuple[Any, dict[str, str]]] = {
     "Tuned `fit`, TensorFlow": (KerasTuned, AS_INSTALLED),
     "Tuned `fit`, JAX": (KerasTuned, {"KERAS_BACKEND": "jax"}),
     "PyTorch": (Torch, {}),
+    "PyTorch, bfloat16": (TorchAutocast, {}),
 }
 SAME_LOSS = 0.05
 """Sides shuffle and round differently, so their errors may differ by this share."""
@@ -68,7 +69,10 @@ def race(works: list[Work], sides: list[str]) -> None:
 def stack() -> None:
     recipe = ga([500, 250, 100, 50], 4, 256, generations=3)
     settings = {"data.source": "mnist-24k", "data.validation": 2496 / 24_000}  # whole batches
-    race([Work("784-500-250-100-50, 4 members", recipe, settings)], list(SIDES))
+    work = Work("784-500-250-100-50, 4 members", recipe, settings)
+    race([work], list(SIDES))
+    exact = replace(work, settings=settings | {"stages.*.precision": "float32"})
+    print(f"\nneuroevo in float32: {apart(partial(evolve, exact), **QUIET).later:.3g} s")
 
 
 def populations() -> None:
@@ -82,7 +86,7 @@ def populations() -> None:
     works = [layer(name, 300, shape, generations=2) for name, shape in SHAPES.items()]
     works += [layer("100-50, mixed widths", 30, SHAPES["100-50"], **mixed)]
     works += [Work(name, name, thesis) for name in ("evoae_iris", "evoae_wine", "evoae_heart")]
-    race(works, [OURS, "PyTorch"])
+    race(works, [OURS, "PyTorch", "PyTorch, bfloat16"])
 
 
 def tune() -> None:
@@ -99,7 +103,7 @@ def headline() -> None:
     ours = apart(partial(evolve, work), **QUIET)
     seconds = ours.first + ours.later
     usual = {"name": "truncation", "population": 4, "keep": 2, "common_ancestor": True}
-    settings = {"stages.*.strategy": usual, "stages.5.corruptions": {}, "stages.5.generations": 999}
+    settings = {"stages.*.strategy": usual, "stages.5.corruptions": {}, "stages.*.generations": 999}
     settings |= {"stages.*.trainer.learning_rate": 1.2e-2, "defaults.genome.crossover_rate": 1.0}
     shares = [2 * seconds * share for share in (0.1, 0.04, 0.02, 0.02, 0.82)]
     theirs = apart(partial(evolve, replace(work, settings=settings), Torch, shares), **QUIET)

@@ -16,6 +16,7 @@ from neuroevo.genome import (
     Mating,
     activate,
     average,
+    inherit_zeros,
     keep_zeros,
     same_shapes,
 )
@@ -113,6 +114,7 @@ __all__ = [
     "fork",
     "holds_images",
     "hookimpl",
+    "inherit_zeros",
     "inspect",
     "is_kernel",
     "is_mask",

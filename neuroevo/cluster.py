@@ -30,6 +30,7 @@ PATIENCE = 300
 STRAGGLING = 30
 """Seconds more to wait for the others, which join later if they must."""
 
+CLUSTERING = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 ONE_THREAD = dict.fromkeys(("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "NPROC"), "1")
 
 
@@ -40,13 +41,17 @@ def connected(address: str) -> Iterator["Cluster"]:
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # it would upload this folder
     if address == "local":
         # Ray has no password by default, so one machine's must listen on loopback only.
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        os.environ.setdefault(CLUSTERING, "0")
     try:
         import ray
     except ImportError as error:
         raise NeuroevoError("--ray needs the 'ray' extra to be installed.") from error
 
     if ours := not ray.is_initialized():
+        if (
+            os.environ.get(CLUSTERING) == "0"
+        ):  # Ray read this at import, which may have been earlier
+            ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
         options = {"include_dashboard": False} if address == "local" else {}
         try:
             if match := re.fullmatch(r"([^:/]+):(\d+)", address):  # Ray would retry for minutes

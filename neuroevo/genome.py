@@ -31,6 +31,16 @@ def keep_zeros(before: Genes, after: Genes) -> Genes:
     }
 
 
+def inherit_zeros(child: Genes, mother: Genes, father: Genes) -> Genes:
+    """Give a crossed child its mother's zeros: both parents' would pile up over the generations."""
+    return {
+        name: np.where((own == 0) | (father[name] == 0), own, child[name])
+        if is_kernel(own)
+        else child[name]
+        for name, own in mother.items()
+    }
+
+
 def average(relatives: Sequence[Genes]) -> Genes:
     """A crossover for members whose nodes line up, as they do from a common ancestor."""
     first, *rest = relatives
@@ -159,7 +169,7 @@ class Genome(Component):
         return 0.0
 
     def given(self, stack: Stack, rows: Rows) -> Self:
-        """This genome, told of the network that the earlier stages built and of its own input."""
+        """This genome, told of the network below it and of its own training rows."""
         return self
 
     def suggest(self, rows: Rows) -> dict[str, Any]:

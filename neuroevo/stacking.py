@@ -43,7 +43,7 @@ class Site:
         if stage.genome.replaces_stack:
             self.base = Stack(below.inputs)
         self.data = self.raw.through(self.base.encode) if self.base.encoder else self.raw
-        rows, inputs = self.data.rows, self.base.width
+        rows, inputs = self.data.train, self.base.width
         self.species = Species(inputs, stage.width or below.width)
         try:
             genome = stage.genome.placed(below, rows, stage.width, stage.task.output_size(inputs))

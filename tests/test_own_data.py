@@ -256,3 +256,11 @@ def test_the_tutorial_finds_its_faults():
             command(*shlex.split(line)[1:], check=True)
     worst = pd.read_csv("scores.csv").nlargest(2, "error")
     assert set(worst["reading_id"]) == {"R2003", "R2007"}
+
+
+def test_the_pca_founder_has_not_seen_the_rows_that_judge_it():
+    x = np.random.default_rng(0).normal(size=(60, 30))
+    untrained = {"stages.1.trainer": "none", "stages.1.generations": 1, "stages.1.width": 25}
+    np.save("noise.npy", x)
+    metrics = run("table", "noise.npy", overrides=untrained).metrics
+    assert metrics["stages"][0]["error"] == pytest.approx(metrics["test"]["squared_error"], rel=0.5)

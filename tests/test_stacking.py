@@ -117,11 +117,12 @@ class TestFront:
         )
 
 
-def test_regrowth_moves_zeros_between_layers_and_keeps_their_number(images):
+@pytest.mark.parametrize("strategy", ["merging", "truncation"])
+def test_regrowth_moves_zeros_between_layers_and_keeps_their_number(images, strategy):
     def zeros(regrowth):
         tuning = {
             "genome": {"name": "fine-tune", "regrowth": regrowth},
-            "strategy": {"name": "merging"},
+            "strategy": {"name": strategy},
         }
         kernels = run(recipe({"width": 8}, {"width": 4}, tuning), images).encoder.get_weights()[::2]
         return [int(np.sum(kernel == 0)) for kernel in kernels]

@@ -1,6 +1,7 @@
 """Other ways to train a member. Each takes the engine's place in the same DEAP loop."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -134,6 +135,8 @@ class KerasTuned(KerasDefault):
 class Torch(Peer):
     """A plain loop with PyTorch's fused optimisers, on rows that are tensors already."""
 
+    autocast = False
+
     @cached_property
     def x(self) -> Any:
         import torch
@@ -162,7 +165,9 @@ class Torch(Peer):
             x = self.x[numbers[step % len(numbers)]]
             optimizer.param_groups[0]["lr"] = rate
             optimizer.zero_grad()
-            torch_loss(torch_logits(genes, x), x, self.options["loss_function"]).backward()
+            with torch.autocast("cpu", torch.bfloat16) if self.autocast else nullcontext():
+                logits = torch_logits(genes, x)
+            torch_loss(logits.float(), x, self.options["loss_function"]).backward()
             optimizer.step()
             with torch.no_grad():
                 for kernel, mask in zip(sparse, masks, strict=True):
@@ -177,6 +182,10 @@ class Torch(Peer):
         x = self.x[-len(self.data.validation) :]
         each = ({name: torch.tensor(one) for name, one in m.genes.items()} for m in members)
         return [2 * float(torch_loss(torch_logits(genes, x), x, "squared_error")) for genes in each]
+
+
+class TorchAutocast(Torch):
+    autocast = True
 
 
 def torch_logits(genes: Genes, x: Any) -> Any:

@@ -34,7 +34,8 @@ class FineTune(LayerGenome):
         return self.weights()
 
     def crossover(self, mother: Genes, father: Genes, rng: Generator) -> Genes:
-        return neuroevo.average([mother, father])
+        child = neuroevo.average([mother, father])
+        return neuroevo.inherit_zeros(child, mother, father) if self.zeros_last else child
 
     def vary(self, mating: Mating, rng: Generator) -> Sequence[Genes]:
         child = dict(self.recombine(mating, rng))

@@ -53,14 +53,7 @@ class Tied(neuroevo.AutoencoderGenome):
             child = super().crossover(mother, father, rng)
         else:
             child = neuroevo.average([mother, father])
-        if not self.zeros_last:
-            return child
-        # Zeros come from the mother alone: both parents' would pile up over the generations.
-        own = mother["kernel"]
-        return {
-            **child,
-            "kernel": np.where((own == 0) | (father["kernel"] == 0), own, child["kernel"]),
-        }
+        return neuroevo.inherit_zeros(child, mother, father) if self.zeros_last else child
 
     def mutate(self, genes: Genes, rng: Generator) -> Genes:
         if not self.mutation_rate:
