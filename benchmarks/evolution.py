@@ -74,22 +74,16 @@ def print_scores(name: str, tests: Sequence[dict[str, float]], zeros: float, *mo
 
 def headline(folder: Path) -> None:
     cell = partial(compared, "ga_deep_mnist", ["restarts", "pruning"], settings={})
-    print_heading("Method", "Squared error", "SVM error", "Zeros", "Seconds on one core")
+    print_heading("Method", "Squared error", "SVM error", "Zeros")
     for runs in zip(*seeded(folder, {"headline": cell})["headline"], strict=True):
-        seconds = round(statistics.fmean(run["seconds"] for run in runs))
-        print_scores(
-            runs[0]["name"], [r["scores"] for r in runs], runs[0]["zero_fraction"], seconds
-        )
+        print_scores(runs[0]["name"], [run["scores"] for run in runs], runs[0]["zero_fraction"])
 
 
 def best(folder: Path) -> None:
     runs = seeded(folder, {"best": partial(alone, "ga_deep_mnist_best", settings={})})["best"]
-    print_heading(
-        "Recipe", "Squared error", "SVM error", "Zeros", "Each seed", "Seconds on one core"
-    )
+    print_heading("Recipe", "Squared error", "SVM error", "Zeros", "Each seed")
     each = ", ".join(f"{run['test']['svm_error']:.2%}" for run in runs)
-    seconds = round(statistics.fmean(run["seconds"] for run in runs))
-    print_scores("best", [run["test"] for run in runs], runs[0]["zero_fraction"], each, seconds)
+    print_scores("best", [run["test"] for run in runs], runs[0]["zero_fraction"], each)
 
 
 def search(folder: Path, names: Sequence[str]) -> None:
