@@ -54,7 +54,10 @@ def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, ima
         ("defaults.trainer.optimizer=Adam", "cannot be 'Adam'. Did you mean 'adam'?"),
         ("defaults.strategy.population=1", "population: should be greater than or equal to 2"),
         ("stages.1.strategy={name='truncation', keep=10}", "leaves no room for children"),
-        ("defaults.strategy.finalists=9", "9 finalists are more than the population"),
+        (
+            "stages.1.strategy={name='merging', finalists=9}",
+            "9 finalists are more than the population",
+        ),
         ("defaults.genome=3", "expected the name of a genome"),
         ("stages.5.width=20", "stages.5: 'fine-tune' takes its widths from the stages before it"),
         ("stages=[{genome='fine-tune'}]", "needs an earlier stage"),
