@@ -23,7 +23,8 @@ def test_scikit_learns_checks(estimator, check):
 
 def test_it_starts_as_pca():
     x = scale(load_wine().data)
-    ours, pca = EvolvedAutoencoder(3, overrides=UNTRAINED).fit(x), PCA(3).fit(x)
+    ours = EvolvedAutoencoder(3, overrides=UNTRAINED | {"data.validation": 0.0}).fit(x)
+    pca = PCA(3).fit(x)
     rebuilt = pca.inverse_transform(pca.transform(x))
     np.testing.assert_allclose(ours.inverse_transform(ours.transform(x)), rebuilt, atol=1e-4)
     np.testing.assert_allclose(

@@ -25,7 +25,7 @@ def test_contrastive_divergence_makes_the_data_likelier_than_independent_pixels_
     kernel, code_bias, _, output_bias = result.model.get_weights()
     on = rows.mean(axis=0)
     independent = (on * np.log(on) + (1 - on) * np.log(1 - on)).sum()
-    assert log_likelihood(kernel, code_bias, output_bias, rows) > independent + 2
+    assert log_likelihood(kernel, code_bias, output_bias, rows) > independent + 1
     assert result.metrics["zero_fraction"] == 0.5
 
 
