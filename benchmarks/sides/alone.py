@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from neuroevo import Stack
+from neuroevo.backend import jit, ops
 from neuroevo.cluster import connected
 from neuroevo.evolution import State
 from neuroevo.stacking import Site
@@ -14,9 +15,17 @@ from sides.work import Timing, Work, evolve, quickest
 
 
 def product_rate() -> float:
-    """The machine's float32 GFLOP/s on large square matrices."""
-    square = np.random.default_rng(0).random((3072, 3072), np.float32)
-    return 2 * len(square) ** 3 / quickest(lambda: square @ square) / 1e9
+    """The machine's float32 GFLOP/s on large square matrices, in the best of three libraries."""
+    import torch
+
+    square = np.random.default_rng(0).random((2048, 2048), np.float32)
+    tensor, held, product = torch.from_numpy(square), ops.convert_to_tensor(square), jit(ops.matmul)
+    ways = [
+        lambda: square @ square,
+        lambda: tensor @ tensor,
+        lambda: np.asarray(product(held, held)),
+    ]
+    return 2 * len(square) ** 3 / min(quickest(way, 10) for way in ways) / 1e9
 
 
 def anatomy(work: Work) -> tuple[float, float]:
