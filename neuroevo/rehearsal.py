@@ -51,7 +51,7 @@ def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
             _check_output(site, genes, stack)
             for measure in stage.fitness.values():
                 measure.check(usable.train, usable.validation)
-            _try_scoring(site, genes)
+            _try_scoring(site, genes, stack)
             _try_ranges(site, genes)
         except RecipeError as error:
             raise RecipeError(f"stages.{number}: {error}") from error
@@ -86,14 +86,14 @@ def _check_output(site: Site, genes: Genes, stack: Stack) -> None:
         )
 
 
-def _try_scoring(site: Site, genes: Genes) -> None:
+def _try_scoring(site: Site, genes: Genes, stack: Stack) -> None:
     """Call what only Python runs, as it may be the user's own."""
     member, rows = Member("", genes, site.species.width), site.data.rows
-    network = Network.of_member(site.stage.genome, member, site.stage.task.ending())
+    network = Network.of_member(site.stage.genome, member, stack.ending)
     for measure in site.stage.fitness.values():
         measure.of(network, rows, rows)
     if isinstance(site.stage.task, Simulation):
-        site.stage.task.error(site.stack(genes), rows[:1])
+        site.stage.task.error(stack, rows[:1])
 
 
 def _try_ranges(site: Site, genes: Genes) -> None:
