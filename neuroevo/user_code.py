@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib
-import importlib.util
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -63,12 +62,12 @@ class UserCode:
         if path not in self._modules:
             # The suffix keeps a file called random.py from replacing that module.
             name = f"{path.stem}@{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
-            spec = importlib.util.spec_from_file_location(name, path)
-            assert spec and spec.loader, "every .py file has a loader"
-            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = str(path)
             sys.path.append(str(path.parent))
             try:
-                spec.loader.exec_module(module)
+                # Not imported: cached bytecode misses an edit of the same size in the same second.
+                exec(compile(path.read_bytes(), path, "exec"), vars(module))
             except Exception as error:
                 raise PluginError.of(f"Importing {path.name}", error) from error
             finally:

@@ -1,4 +1,5 @@
 import ast
+import os
 import re
 import subprocess
 import sys
@@ -101,7 +102,9 @@ def test_an_exception_names_its_plugin_and_line(images):
         ("    register(", "    1 / 0 + register(", "register_genomes"),
         ("import neuroevo\n", "import neuroevo\n1 / 0\n", "<module>"),
     ]:
-        source.write_text(good.replace(before, after) + "#" * len(method))
+        # With one size and one date, the versions look alike to Python's bytecode cache.
+        source.write_text(good.replace(before, after).ljust(len(good) + 20))
+        os.utime(source, (0, 0))
         with pytest.raises(neuroevo.PluginError) as raised:
             run(recipe(genome="faulty") | {"plugins": [str(source)]}, images)
         assert re.match(r".*faulty.* failed: ZeroDivisionError", str(raised.value))
