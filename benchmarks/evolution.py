@@ -109,6 +109,19 @@ def search(folder: Path, names: Sequence[str]) -> None:
         print_row(name, *map(spread, [ours, halved, *theirs]))
 
 
+def contests(folder: Path) -> None:
+    """What the headline recipe owes to its population, by how often siblings compete."""
+    cells: dict[str, Callable[[int], Any]] = {
+        f"every-{n}": partial(
+            alone, "ga_deep_mnist", settings=SHORT_MNIST | {"defaults.strategy.contest_every": n}
+        )
+        for n in (1, 6, 999)
+    }
+    print_heading("Contests", "Squared error")
+    for name, runs in seeded(folder, cells).items():
+        print_row(name, spread(run["test"]["squared_error"] for run in runs))
+
+
 def regularisers(folder: Path) -> None:
     cells: dict[str, Callable[[int], Any]] = {}
     for name, changes in REGULARISERS.items():
@@ -126,6 +139,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "headline": headline,
     "best": best,
     "search": partial(search, names=["mnist-6k", *UNSEEN]),
+    "contests": contests,
     "regularisers": regularisers,
 }
 

@@ -9,22 +9,26 @@ from neuroevo.control import Control, Trial
 from neuroevo.corruption import Corruption
 from neuroevo.data import Rows
 from neuroevo.errors import DataError, DivergedError, NeuroevoError, PluginError, RecipeError
-from neuroevo.genome import (
-    Activation,
-    AutoencoderGenome,
-    Genome,
-    Mating,
-    activate,
+from neuroevo.genes import (
+    Array,
+    Carried,
+    Genes,
     average,
     inherit_zeros,
+    is_kernel,
+    is_mask,
     keep_zeros,
+    ravel,
     same_shapes,
+    unravel,
+    zero_fraction,
 )
+from neuroevo.genome import Activation, AutoencoderGenome, Genome, Mating, activate
 from neuroevo.hookspecs import Register, hookimpl
 from neuroevo.images import ImagePreparation, holds_images, load_images
 from neuroevo.inspection import inspect
 from neuroevo.measure import Measure
-from neuroevo.member import Array, Carried, Genes, Member, is_kernel, is_mask, zero_fraction
+from neuroevo.member import Member
 from neuroevo.model import Model
 from neuroevo.network import Network
 from neuroevo.observer import Event, Generation, Listener, Observer, RunInfo, StageSummary
@@ -125,11 +129,13 @@ __all__ = [
     "noise",
     "ops",
     "option",
+    "ravel",
     "require_loadable",
     "resume",
     "run",
     "same_shapes",
     "seeded_random",
     "uniform",
+    "unravel",
     "zero_fraction",
 ]

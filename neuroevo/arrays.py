@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from neuroevo.errors import DataError, suggest
-from neuroevo.member import Array
+from neuroevo.genes import Array
 
 SUFFIXES = (".npy", ".npz")
 ROW_NAMES, LABEL_NAMES = ("x", "data", "features", "images"), ("y", "label", "labels", "target")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from platformdirs import user_cache_path
 
@@ -29,9 +29,10 @@ _precision = ContextVar("precision", default="float32")
 
 
 def configure() -> None:
-    """Set what TensorFlow reads once, at import; the user's own settings win."""
+    """Set what the backends read once, as they start; the user's own settings win."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # its banner ignores the log level
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
@@ -78,36 +79,38 @@ def map_arrays(function: Callable[..., Any], *nests: Any) -> Any:
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile with XLA, once for each set of argument shapes, even if threads call it at once."""
-    compiled, lock, seen = _compiled(function), threading.Lock(), set[tuple[Any, ...]]()
+    tree, lock, programs = load_keras().tree, threading.Lock(), dict[Any, Callable[..., Any]]()
 
     def call(*arguments: Any) -> Any:
-        shapes = tuple(tuple(array.shape) for array in load_keras().tree.flatten(arguments))
-        if shapes not in seen:
+        arrays = tree.flatten(arguments)
+        if (shapes := tuple(tuple(array.shape) for array in arrays)) not in programs:
             with lock:
-                _trace(compiled, arguments)
-            seen.add(shapes)
-        return compiled(*arguments)
+                if shapes not in programs:
+                    programs[shapes] = trace(function, *arguments)
+        return programs[shapes](*arrays)
 
     return call
 
 
-def trace(function: Callable[..., Any], *arguments: Any) -> None:
-    """Run a function's Python as `jit` would, without compiling or computing."""
-    _trace(_compiled(function), arguments)
+def trace(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+    """Run a function's Python. The result takes flattened arguments, and compiles on first use."""
+    tree = load_keras().tree
+    arrays, nest = tree.flatten(arguments), map_arrays(lambda _: 0, arguments)
 
+    def flat(*arrays: Tensor) -> Any:
+        return function(*tree.pack_sequence_as(nest, arrays))
 
-def _compiled(function: Callable[..., Any]) -> Any:
     if _on_jax():
         import jax
 
-        return jax.jit(function)
+        compiled: Any = jax.jit(flat)
+        compiled.trace(*arrays)
+        return cast(Callable[..., Any], compiled)
     import tensorflow as tf
 
-    return tf.function(function, jit_compile=True, autograph=False)
-
-
-def _trace(compiled: Any, arguments: Sequence[Any]) -> None:
-    (compiled.trace if _on_jax() else compiled.get_concrete_function)(*arguments)
+    specs = [tf.TensorSpec(array.shape, array.dtype) for array in arrays]
+    traced = tf.function(flat, jit_compile=True, autograph=False).get_concrete_function(*specs)
+    return lambda *arrays: traced(*map(tf.convert_to_tensor, arrays))
 
 
 def gradient(function: Callable[[Any], Tensor], at: Any) -> Any:

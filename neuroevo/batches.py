@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.recipe import DataSchedule, PostTraining, Stage
 from neuroevo.trainer import Clock
 

@@ -8,9 +8,10 @@ from typing import Any
 from numpy.random import Generator
 
 from neuroevo import ranges
-from neuroevo.genome import Genome, Mating, same_shapes
-from neuroevo.member import Genes, Member, freeze
-from neuroevo.padding import resize, width_of
+from neuroevo.genes import Genes, freeze, same_shapes
+from neuroevo.genome import Genome, Mating
+from neuroevo.member import Member
+from neuroevo.padding import cut, width_of
 from neuroevo.randomness import private_random
 from neuroevo.ranges import Settings
 from neuroevo.recipe import Stage
@@ -91,10 +92,10 @@ class Breeder:
         self, genes: Genes, settings: Settings, like: Member | None = None, ids: Sequence[str] = ()
     ) -> Member:
         """A member that carries on the training of `like`, and has the parents with these ids."""
-        width = self.species.width
-        if axes := self.stage.genome.width_axes:
-            width = min(width_of(genes, axes), self.stage.max_width)
-            genes = resize(genes, axes, width)
+        axes, widest = self.stage.genome.width_axes, self.stage.max_width
+        width = width_of(genes, axes) if axes else self.species.width
+        if axes and width > widest:
+            genes, width = cut(genes, axes, widest), widest
         genes = freeze(genes)
         inherited: dict[str, Any] = {"settings": settings}
         if like:

@@ -12,7 +12,8 @@ import numpy as np
 from neuroevo.errors import NeuroevoError
 from neuroevo.evolution import State
 from neuroevo.files import replacing
-from neuroevo.member import Array, Fitness, Genes, Member, freeze
+from neuroevo.genes import Array, Genes, freeze
+from neuroevo.member import Fitness, Member
 from neuroevo.observer import StageSummary
 
 FORMAT = 2

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroevo.backend import Tensor, device, map_arrays, ops
+from neuroevo.backend import device, map_arrays, ops
 from neuroevo.batches import Round
 from neuroevo.blame import blaming
 from neuroevo.data import Splits
@@ -22,6 +22,7 @@ from neuroevo.errors import NeuroevoError
 from neuroevo.member import Member
 from neuroevo.plan import Plan
 from neuroevo.recipe import Stage
+from neuroevo.task import Batch
 
 ATTEMPTS = 4
 """Rounds of dead workers that one generation survives."""
@@ -48,9 +49,8 @@ def connected(address: str) -> Iterator["Cluster"]:
         raise NeuroevoError("--ray needs the 'ray' extra to be installed.") from error
 
     if ours := not ray.is_initialized():
-        if (
-            os.environ.get(CLUSTERING) == "0"
-        ):  # Ray read this at import, which may have been earlier
+        if os.environ.get(CLUSTERING) == "0":
+            # Ray reads that at import, which may have been earlier.
             ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
         options = {"include_dashboard": False} if address == "local" else {}
         try:
@@ -78,22 +78,25 @@ class Worker:
 
     @blaming()
     def work(self, stage: list[Any], jobs: list[tuple[Call, list[Any]]]) -> tuple[list[Any], int]:
-        """Train and score. `stage` and each job's shards are references to shared objects."""
+        """Train on each job's shards, or without any only score. They and `stage` are shared."""
         import ray
 
         if stage != getattr(self, "stage", None):
             self.engine: Engine = Engine(*ray.get(stage[0]))
-            self.stage, self.shards = stage, dict[tuple[Any, ...], Tensor]()
-        results = []
-        for call, shards in jobs:
-            members = call.members
-            if shards:
-                if (key := tuple(shards)) not in self.shards:
-                    joined = map_arrays(lambda *parts: np.concatenate(parts), *ray.get(shards))
-                    self.shards[key] = map_arrays(ops.convert_to_tensor, joined)
-                members = self.engine.run(call, self.shards[key])
-            results.append((members if shards else None, self.engine.score(members)))
+            self.stage, self.shards = stage, dict[tuple[Any, ...], Batch]()
+        results = [
+            self.engine.run(call, self._rows(shards)) if shards else self.engine.score(call.members)
+            for call, shards in jobs
+        ]
         return results, self.engine.compilations
+
+    def _rows(self, shards: list[Any]) -> Batch:
+        import ray
+
+        if (key := tuple(shards)) not in self.shards:
+            joined = map_arrays(lambda *parts: np.concatenate(parts), *ray.get(shards))
+            self.shards[key] = map_arrays(ops.convert_to_tensor, joined)
+        return self.shards[key]
 
 
 @dataclass
@@ -174,7 +177,6 @@ class RemoteEngine(Engine):
     def __init__(self, stage: Stage, data: Splits, plan: Plan, cluster: Cluster) -> None:
         super().__init__(stage.learner, data, plan)
         self.cluster, self._shared = cluster, dict[range, Any]()
-        self._errors_known: dict[int, tuple[Member, float]] = {}
         shape = Round.of(stage, stage.data_schedule, data.training_rows)
         self.spans = [*map(shape.span, range(shape.shards)), range(data.training_rows)]
 
@@ -188,24 +190,16 @@ class RemoteEngine(Engine):
         return ray.put((self.learner, Splits(self.data.validation, 0), self.plan))
 
     def run_all(self, calls: Sequence[Call]) -> list[Member]:
-        trained: list[Member] = []
-        for members, errors in self._ask([self._located(call) for call in calls]):
-            trained += map(Member.frozen, members)
-            scored = zip(trained[-len(members) :], errors, strict=True)
-            self._errors_known |= {id(one.genes): (one, error) for one, error in scored}
-        return trained
+        return list(map(Member.frozen, self._ask([self._located(call) for call in calls])))
 
     def score(self, members: Sequence[Member]) -> list[float]:
-        """Trained members were scored where they trained, which spares sending them again."""
-        known, self._errors_known = self._errors_known, {}
-        if all(id(member.genes) in known for member in members):
-            return [known[id(member.genes)][1] for member in members]
-        jobs = [(Call(members[places]), list[Any]()) for places in self.groups(members)]
-        return [error for _, errors in self._ask(jobs) for error in errors]
+        return self._ask([(Call(members[places]), []) for places in self.groups(members)])
 
     def _ask(self, jobs: Sequence[Any]) -> list[Any]:
-        results, self.compilations = self.cluster.share_out(self._stage, jobs)
-        return results
+        if not jobs:
+            return []
+        results, self.program.compilations = self.cluster.share_out(self._stage, jobs)
+        return [one for result in results for one in result]
 
     def _located(self, call: Call) -> tuple[Call, list[Any]]:
         """The call with its rows numbered within the shards that it needs, and those shards."""

@@ -29,12 +29,14 @@ class Coach:
 
     @private_random()
     def train(self, members: Sequence[Member], at: tuple[int, int] | None = None) -> list[Member]:
+        members = [self._logged(member) for member in members]
         if self.round.steps:
             places = enumerate(self.rng.spawn(len(members)), start=len(self.trained))
             batches = [self.round.batches(self.turn, place, rng) for place, rng in places]
             clock = self.round.clock(*at or (self.turn, self.turns))
             members = self.engine.train(members, batches, clock, int(self.rng.integers(2**30)))
-        members = self.score([self._logged(member) for member in members])
+            members = [self._rate(member, member.error) for member in members]
+        members = self.score(members)
         self.trained += members
         return members
 
@@ -44,13 +46,12 @@ class Coach:
         waiting = [member for member in members if member.fitness is None]
         errors = self.engine.score(waiting)
         scored = dict(zip(waiting, map(self._rate, waiting, errors), strict=True))
-        self.scored += scored.values()
         return [scored.get(member, member) for member in members]
 
     def _logged(self, member: Member) -> Member:
-        if not member.settings:
-            return member
         entry = {"generation": self.generation, **member.settings}
+        if not member.settings or member.schedule[-1:] == (entry,):
+            return member
         return replace(member, schedule=(*member.schedule, entry))
 
     def _rate(self, member: Member, error: float) -> Member:
@@ -66,4 +67,5 @@ class Coach:
         if stage.variation and stage.strategy.breeds:  # or nothing could make up the genome's
             shortfall += self.engine.learner.at(member.settings).genome.shortfall(member.genes)
         fitness = Fitness(shortfall, [values[name] for name in stage.strategy.objectives])
-        return replace(member, error=error, measures=measures, fitness=fitness)
+        self.scored.append(replace(member, error=error, measures=measures, fitness=fitness))
+        return self.scored[-1]

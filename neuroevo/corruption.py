@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 from neuroevo.backend import Tensor, fork
 from neuroevo.data import Rows
+from neuroevo.genes import Genes
 from neuroevo.genome import AutoencoderGenome, Genome
-from neuroevo.member import Genes
 from neuroevo.options import Component
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from neuroevo.errors import DataError
-from neuroevo.member import Array
+from neuroevo.genes import Array
 
 MAX_HELD_OUT = 20_000  # more would cost time and tell no more
 

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from neuroevo.blame import blaming
 from neuroevo.data import Rows
 from neuroevo.errors import RecipeError
+from neuroevo.genes import Array
 from neuroevo.job import Job, prepare, scaled_for
-from neuroevo.member import Array
 from neuroevo.recipe_file import RecipeLike
 from neuroevo.rehearsal import rehearse
 from neuroevo.source import Data

@@ -13,7 +13,8 @@ from neuroevo.breeding import Breeder, Species
 from neuroevo.coaching import Coach
 from neuroevo.engine import Engine
 from neuroevo.errors import DivergedError, NeuroevoError
-from neuroevo.member import Array, Member
+from neuroevo.genes import Array
+from neuroevo.member import Member
 from neuroevo.observer import Generation
 from neuroevo.randomness import generator, seeded_random
 from neuroevo.recipe import PostTraining, Stage
@@ -140,7 +141,8 @@ class Evolution:
                 "recipe.toml, 'neuroevo resume' then keeps the stages before this one."
             )
         state.front.update(coach.scored)
-        state.newborn = {child.id for child in breeder.children}
+        contested = len(state.population) > 1  # a lone child's survival says nothing
+        state.newborn = {child.id for child in breeder.children if contested}
         state.rows_trained += len(coach.trained) * coach.round.rows_trained
 
     def _coach(self, state: State) -> Coach:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import PrivateAttr
 
-from neuroevo.backend import Tensor, load_keras, ops
+from neuroevo.backend import Tensor, load_keras
 from neuroevo.data import Rows
-from neuroevo.member import Genes, is_kernel
+from neuroevo.genes import Genes, same_shapes
 from neuroevo.options import Component, option
 from neuroevo.stack import Layers, Stack
 
@@ -21,30 +21,6 @@ Activation: TypeAlias = Literal["linear", "sigmoid", "tanh", "relu", "gelu"]
 def activate(activation: str, x: Tensor) -> Tensor:
     """Apply the Keras activation of that name."""
     return load_keras().activations.get(activation)(x)
-
-
-def keep_zeros(before: Genes, after: Genes) -> Genes:
-    """A `Genome.constrain` under which a weight that is zero stays zero."""
-    return {
-        name: ops.where(ops.equal(before[name], 0.0), 0.0, array) if is_kernel(array) else array
-        for name, array in after.items()
-    }
-
-
-def inherit_zeros(child: Genes, mother: Genes, father: Genes) -> Genes:
-    """Give a crossed child its mother's zeros: both parents' would pile up over the generations."""
-    return {
-        name: np.where((own == 0) | (father[name] == 0), own, child[name])
-        if is_kernel(own)
-        else child[name]
-        for name, own in mother.items()
-    }
-
-
-def average(relatives: Sequence[Genes]) -> Genes:
-    """A crossover for members whose nodes line up, as they do from a common ancestor."""
-    first, *rest = relatives
-    return {name: sum((one[name] for one in rest), first[name]) / len(relatives) for name in first}
 
 
 @dataclass(frozen=True)
@@ -190,8 +166,3 @@ class AutoencoderGenome(Genome):
 
     def apply(self, genes: Genes, x: Tensor) -> Tensor:
         return self.decode(genes, self.encode(genes, x))
-
-
-def same_shapes(first: Genes, second: Genes) -> bool:
-    """Whether two members can be mixed value by value."""
-    return all(array.shape == second[name].shape for name, array in first.items())

@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 from neuroevo import arrays
 from neuroevo.data import Rows
 from neuroevo.errors import DataError
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.preparation import BLOCK_CELLS, MAX_FEATURES, MIN_ROWS, Block, Preparation, RawData
 from neuroevo.source import TEST_SHARE, Data, DataOptions
 

@@ -6,8 +6,8 @@ from typing import TypeVar, cast
 
 from neuroevo.backend import Tensor, fork
 from neuroevo.corruption import Corrupted, Corruption, corrupt
+from neuroevo.genes import Carried, Genes
 from neuroevo.genome import Genome
-from neuroevo.member import Carried, Genes
 from neuroevo.options import Component
 from neuroevo.ranges import Range, Settings
 from neuroevo.task import Batch, Task

@@ -3,50 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Self
 
-import numpy as np
 from deap import base
-from numpy.typing import NDArray
 
+from neuroevo.genes import Carried, Genes, freeze, zero_fraction
 from neuroevo.ranges import Settings
 
-Array: TypeAlias = NDArray[Any]
-
-Genes: TypeAlias = Mapping[str, Any]
-"""Named arrays: NumPy's in variation and export, the backend's inside a compiled call."""
-
-Carried: TypeAlias = Mapping[str, Genes]
-"""Groups of arrays that a trainer keeps between rounds, such as optimiser moments."""
-
 WORST = 1e300  # finite, because NSGA-II subtracts objectives
-
-
-def freeze(genes: Genes) -> Genes:
-    """Make genes read-only float32, so that relatives can share arrays safely."""
-    frozen = {name: np.asarray(array, np.float32).view() for name, array in genes.items()}
-    for array in frozen.values():
-        array.flags.writeable = False
-    return frozen
-
-
-def is_kernel(array: Any) -> bool:
-    """Tell weights, which may be zeroed and decayed, from biases."""
-    return len(array.shape) > 1
-
-
-def is_mask(array: Array) -> bool:
-    """Tell an array of only zeros and ones, which must not be averaged or pruned, from weights."""
-    return all(np.isin(part, (0, 1)).all() for part in (array.flat[:99], array)) and bool(
-        array.any()
-    )
-
-
-def zero_fraction(arrays: Iterable[Array]) -> float:
-    """The share of exact zeros in the kernels among `arrays`."""
-    kernels = [array for array in arrays if is_kernel(array)]
-    zeros = sum(int(np.count_nonzero(kernel == 0)) for kernel in kernels)
-    return zeros / max(1, sum(kernel.size for kernel in kernels))
 
 
 class Fitness(base.Fitness):  # type: ignore[misc]

@@ -13,8 +13,8 @@ import numpy as np
 from neuroevo.backend import load_keras
 from neuroevo.data import Rows
 from neuroevo.errors import DataError, NeuroevoError
+from neuroevo.genes import Array
 from neuroevo.images import ImagePreparation
-from neuroevo.member import Array
 from neuroevo.preparation import Block, Preparation, RawData
 from neuroevo.run_folder import vacant
 from neuroevo.stack import forward

@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 
 from neuroevo.backend import Tensor, map_arrays, ops
+from neuroevo.genes import Array, Genes
 from neuroevo.genome import AutoencoderGenome, Genome, activate
-from neuroevo.member import Array, Genes, Member
+from neuroevo.member import Member
 from neuroevo.stack import Layer, Stack, forward
 
 

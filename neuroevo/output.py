@@ -9,7 +9,7 @@ from numpy.lib import format as npy
 
 from neuroevo.errors import NeuroevoError
 from neuroevo.files import replacing
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.model import Model
 
 if TYPE_CHECKING:

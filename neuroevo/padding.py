@@ -1,11 +1,12 @@
 """Members of many widths in a few shapes, since each shape is compiled once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from neuroevo.backend import Tensor, ops
-from neuroevo.member import Genes
+from neuroevo.genes import Array, Genes
 
 
 def bucket(width: int) -> int:
@@ -19,17 +20,50 @@ def width_of(genes: Genes, axes: Mapping[str, int]) -> int:
     return int(genes[name].shape[axis])
 
 
-def resize(genes: Genes, axes: Mapping[str, int], width: int) -> Genes:
-    """Cut off the nodes past `width`, or add nodes of zeros up to it."""
-    resized = dict(genes)
-    for name in axes.keys() & genes.keys():
-        array, axis = genes[name], axes[name] % genes[name].ndim
-        if array.shape[axis] != width:
-            shape = (*array.shape[:axis], width, *array.shape[axis + 1 :])
-            shared = (*[slice(None)] * axis, slice(min(width, array.shape[axis])))
-            resized[name] = np.zeros(shape, array.dtype)
-            resized[name][shared] = array[shared]
-    return resized
+def cut(genes: Genes, axes: Mapping[str, int], width: int) -> Genes:
+    """Without the nodes past `width`."""
+    return {
+        name: one[_nodes(axes[name] % one.ndim, width)] if name in axes else one
+        for name, one in genes.items()
+    }
+
+
+@dataclass(frozen=True)
+class Packing:
+    """Between the arrays of members of these widths and arrays with a member axis."""
+
+    axes: Mapping[str, int]
+    widths: Sequence[int]
+
+    def pack(self, members: Sequence[Genes]) -> Genes:
+        return {name: self._stacked(name, [one[name] for one in members]) for name in members[0]}
+
+    def unpack(self, packed: Genes) -> list[Genes]:
+        columns = {name: self._parts(name, np.asarray(one)) for name, one in packed.items()}
+        return [{k: parts[n] for k, parts in columns.items()} for n in range(len(self.widths))]
+
+    def _stacked(self, name: str, arrays: list[Array]) -> Array:
+        first = np.asarray(arrays[0])
+        if name not in self.axes:
+            return np.array(arrays) if len(arrays) > 1 else first[None]
+        axis, shape = self.axes[name] % first.ndim, list(first.shape)
+        shape[axis] = bucket(max(self.widths))
+        padded = np.zeros((len(arrays), *shape), first.dtype)
+        for place, array in zip(padded, arrays, strict=True):
+            place[_nodes(axis, array.shape[axis])] = array
+        return padded
+
+    def _parts(self, name: str, stacked: Array) -> list[Array]:
+        parts = list(stacked)
+        if name in self.axes:
+            axis = self.axes[name] % (stacked.ndim - 1)
+            parts = [one[_nodes(axis, n)] for one, n in zip(parts, self.widths, strict=True)]
+        # Copies, so that one survivor does not keep its whole generation in memory.
+        return [one.copy() for one in parts] if len(parts) > 1 else parts
+
+
+def _nodes(axis: int, width: int) -> tuple[slice, ...]:
+    return (*[slice(None)] * axis, slice(width))
 
 
 def clear_padding(genes: Genes, axes: Mapping[str, int], width: Tensor) -> Genes:

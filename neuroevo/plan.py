@@ -25,9 +25,10 @@ class Plan:
     @classmethod
     def of(cls, stage: Stage, parameters: int, inputs: int, batch_size: int) -> Self:
         kind = device().kind
-        wide = kind == "cpu" and parameters * batch_size > CPU_BATCHING_LIMIT
+        training_on_cpu = kind == "cpu" and stage.trainer.epochs > 0
+        wide = training_on_cpu and parameters * batch_size > CPU_BATCHING_LIMIT
         fitting = FLOATS_PER_CALL[kind] // (parameters + inputs * max(batch_size, SCORING_ROWS))
-        if kind == "cpu" and stage.trainer.epochs:
+        if training_on_cpu:
             fitting = min(fitting, _lane_size(stage.strategy.trainees) or fitting)
         alone = wide or not stage.genome.batchable
         per_call = stage.members_per_call or (1 if alone else max(1, fitting))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from pydantic import BaseModel
 
 from neuroevo.data import Rows
-from neuroevo.member import Array
+from neuroevo.genes import Array
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,8 @@ from neuroevo.backend import trace
 from neuroevo.batches import Round
 from neuroevo.data import Splits
 from neuroevo.errors import RecipeError
-from neuroevo.member import Genes, Member
+from neuroevo.genes import Genes
+from neuroevo.member import Member
 from neuroevo.network import Network
 from neuroevo.observer import Outline
 from neuroevo.recipe import Recipe, Stage

@@ -10,7 +10,7 @@ import numpy as np
 from neuroevo.backend import load_keras, ops
 from neuroevo.errors import RecipeError
 from neuroevo.files import replacing
-from neuroevo.member import Array, zero_fraction
+from neuroevo.genes import Array, zero_fraction
 from neuroevo.preparation import Output
 
 Layer: TypeAlias = Any

@@ -13,7 +13,8 @@ from neuroevo.data import Splits
 from neuroevo.engine import Engine
 from neuroevo.errors import NeuroevoError, RecipeError
 from neuroevo.evolution import Evolution, State
-from neuroevo.member import Genes, Member, freeze
+from neuroevo.genes import Genes, freeze
+from neuroevo.member import Member
 from neuroevo.observer import Generation, Listener, StageSummary
 from neuroevo.plan import Plan
 from neuroevo.randomness import generator

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 from deap.base import Toolbox
 
-from neuroevo.member import Genes, Member
+from neuroevo.genes import Genes
+from neuroevo.member import Member
 from neuroevo.options import Component, option
 
 

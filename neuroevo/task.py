@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from neuroevo.backend import Tensor
 from neuroevo.data import Rows
+from neuroevo.genes import Array, Genes
 from neuroevo.genome import Genome
-from neuroevo.member import Array, Genes
 from neuroevo.network import Network
 from neuroevo.options import Component
 from neuroevo.preparation import Output

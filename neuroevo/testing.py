@@ -9,10 +9,11 @@ import numpy as np
 
 from neuroevo.backend import gradient, jit, map_arrays, ops
 from neuroevo.data import Rows
-from neuroevo.genome import AutoencoderGenome, Genome, Mating, same_shapes
-from neuroevo.member import Array, Genes, Member, freeze
+from neuroevo.genes import Array, Genes, freeze, same_shapes
+from neuroevo.genome import AutoencoderGenome, Genome, Mating
+from neuroevo.member import Member
 from neuroevo.network import Network
-from neuroevo.padding import resize, width_of
+from neuroevo.padding import Packing, width_of
 from neuroevo.randomness import generator, seeded_random
 from neuroevo.stack import Stack, dense, require_loadable
 
@@ -219,7 +220,8 @@ class _Examination:
     def check_padding(self, genes: Genes) -> None:
         axes = self.genome.width_axes
         with _doing("padding along width_axes", "Does it name every gene that runs over nodes?"):
-            padded = self.network(resize(genes, axes, width_of(genes, axes) + 3)).predict(self.x)
+            packed = Packing(axes, [width_of(genes, axes) + 1]).pack([genes])
+            padded = self.network({name: one[0] for name, one in packed.items()}).predict(self.x)
         _require(
             _close(padded, self.network(genes).predict(self.x)),
             "A node whose genes are all zero changes the output, so members cannot be padded.",

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -20,7 +21,11 @@ def lanes() -> int:
 
 def side_by_side(work: Callable[[Item], list[Result]], items: Sequence[Item]) -> list[Result]:
     """All the results, in order."""
-    if (threads := min(len(items), lanes())) < 2:
-        return [result for item in items for result in work(item)]
-    with ThreadPoolExecutor(threads) as pool:
-        return [result for results in pool.map(work, items) for result in results]
+    run = map if min(len(items), lanes()) < 2 else _pool(lanes()).map
+    return [result for results in run(work, items) for result in results]
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """Kept, as a new thread costs more than a small call."""
+    return ThreadPoolExecutor(threads)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from neuroevo.backend import Tensor, gradient
+from neuroevo.genes import Array, Carried, Genes
 from neuroevo.genome import Genome
-from neuroevo.member import Array, Carried, Genes
 from neuroevo.options import Component, option
 from neuroevo.task import Batch, Task
 
@@ -45,6 +45,11 @@ class Trainer(Component):
     learning_rate: float = option(1e-3, "Step size, before any schedule.", gt=0)
 
     evolvable: ClassVar[bool] = True
+
+    @property
+    def carries(self) -> bool:
+        """False if `begin` never uses what the last round left, so members need not keep it."""
+        return True
 
     def check(self, genome: Genome, task: Task) -> None:
         """Raise `RecipeError` if it cannot train this genome on this task."""

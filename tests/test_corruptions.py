@@ -6,9 +6,9 @@ import pytest
 from neuroevo import Clock, Member, Rows, fork, ops, uniform
 from neuroevo.data import Splits
 from neuroevo.engine import Engine
+from neuroevo.genes import freeze
 from neuroevo.job import prepare
 from neuroevo.learner import Learner
-from neuroevo.member import freeze
 from neuroevo.plan import Plan
 from neuroevo_corruptions import DropConnect, Dropout, Gaussian, Masking, Warp
 from neuroevo_gradient import GradientDescent

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import neuroevo
+from neuroevo_gradient import GradientDescent
 from support import LAYER_GENOMES, PAIRS, STRATEGIES, Shrink, offering, pixels, recipe, run, spied
 
 
@@ -187,3 +188,32 @@ def test_merging_narrows_and_breeds_from_its_siblings_mean_carried_on_by_momentu
     assert result.metrics["stages"][0]["rows_trained"] == 16 * 2 * 96
     mean = np.mean([child.genes["w"] for child in log[0]["after"]], axis=0)
     np.testing.assert_allclose(parents[8], mean + 0.5 * (mean - parents[0]), atol=1e-6)
+
+
+def test_between_contests_one_child_has_all_its_siblings_rounds(images):
+    options = {"population": 3, "finalists": 3, "contest_every": 3, "margin": 99.0}
+    trainer = {"batch_size": 16, "learning_rate": [0.01, 0.02]}
+    result, log = spied_run(images, "merging", options, trainer=trainer)
+    [stage] = result.metrics["stages"]
+    assert [[one.steps // 6 for one in entry["after"]] for entry in log] == [
+        [1, 1, 1],
+        [4],
+        [7],
+        [8, 8, 8],
+    ]
+    assert (stage["rows_trained"], stage["children_judged"]) == (4 * 3 * 96, 3)
+    assert [entry["generation"] for entry in log[-1]["after"][0].schedule] == [1, 2, 3, 4]
+
+
+def test_a_relay_follows_the_schedule_of_one_long_run(images):
+    progress = []
+
+    class Timed(GradientDescent):
+        def settings(self, clock):
+            progress.append(clock.progress)
+            return super().settings(clock)
+
+    strategy = {"name": "merging", "population": 2, "contest_every": 99}
+    table = recipe(strategy=strategy, trainer={"name": "timed", "batch_size": 16})
+    run(table, images, plugins=[offering("trainers", timed=Timed)])
+    np.testing.assert_allclose(np.concatenate(progress[-6:]), (np.arange(12, 48) + 0.5) / 48)

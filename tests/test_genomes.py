@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neuroevo import Mating, Stack, activate, ops, zero_fraction
-from neuroevo.member import freeze
+from neuroevo.genes import freeze
 from neuroevo_evoae import EvoAE
 from neuroevo_tied_ga import Tied
 from support import LAYER_GENOMES, genome_named

@@ -10,8 +10,8 @@ from neuroevo import Clock, Member, Rows, Stack, ops
 from neuroevo.backend import load_keras
 from neuroevo.data import Splits
 from neuroevo.engine import Engine
+from neuroevo.genes import freeze
 from neuroevo.learner import Learner
-from neuroevo.member import freeze
 from neuroevo.plan import Plan
 from neuroevo_evoae import EvoAE
 from neuroevo_fine_tune import FineTune
@@ -167,10 +167,10 @@ def test_padding_changes_nothing(optimizer, per_call):
     assert padded.score(ours) == pytest.approx(exact.score(theirs), rel=1e-5)
 
 
-def test_a_hundred_widths_compile_four_times():
+def test_a_hundred_widths_are_trained_and_scored_in_four_shapes():
     runner = engine(EvoAE(), GradientDescent())
     runner.train([founder(EvoAE(), width) for width in range(1, 101)], [BATCHES] * 100, CLOCK)
-    assert runner.compilations == 4
+    assert runner.compilations == 2 * 4
 
 
 def test_scoring_counts_each_row_once_across_blocks():

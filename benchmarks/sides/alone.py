@@ -33,7 +33,7 @@ def anatomy(work: Work) -> tuple[float, float]:
     job = work.job()
     site = Site(job.recipe.stages[0], 1, Stack(job.test.x.shape[1]), job.data)
     evolution, state, spans = site.evolution(0), State(site.stage.generations), []
-    compiled = evolution.engine._compiled_round
+    compiled = evolution.engine.program.round
 
     def watched(*arguments: Any) -> Any:
         started, (genes, carried) = time.perf_counter(), compiled(*arguments)
@@ -41,7 +41,7 @@ def anatomy(work: Work) -> tuple[float, float]:
         spans.append((started, time.perf_counter()))
         return genes, carried
 
-    evolution.engine._compiled_round = watched
+    evolution.engine.program.round = watched
     generations = evolution.evolve(state)
     rows, started = next(generations).rows_trained, time.perf_counter()
     spans.clear()

@@ -11,7 +11,7 @@ import numpy as np
 from neuroevo import Array, Clock, Genes, Member, Stage, is_kernel
 from neuroevo.data import Splits
 from neuroevo.engine import Engine
-from neuroevo.member import freeze
+from neuroevo.genes import freeze
 from neuroevo.plan import Plan
 
 
@@ -44,8 +44,10 @@ class Peer(Engine):
     ) -> list[Member]:
         pairs = zip(members, batches, strict=True)
         trained = [self.train_one(member, numbers, clock) for member, numbers in pairs]
-        steps = len(clock.progress)
-        return [replace(one, fitness=None, steps=one.steps + steps) for one in trained]
+        return [
+            replace(one, error=error, fitness=None, steps=one.steps + len(clock.progress))
+            for one, error in zip(trained, self.score(trained), strict=True)
+        ]
 
     def train_one(self, member: Member, batches: Array, clock: Clock) -> Member:
         raise NotImplementedError

@@ -10,7 +10,7 @@ import numpy as np
 
 from neuroevo import Member, Stack
 from neuroevo.batches import Round
-from neuroevo.member import freeze
+from neuroevo.genes import freeze
 from neuroevo.plan import Plan
 from neuroevo.stacking import Site
 from sides.peers import Torch
@@ -50,12 +50,13 @@ def tune_pbt(work: Work) -> Timing:
             return True
 
     ray.init("local", include_dashboard=False, log_to_driver=False, logging_level="error")
-    rates = {"rate": tune.uniform(0.95 * RATE, 1.05 * RATE)}
+    # PBT must mutate something, and a wider range would make it other work than neuroevo's.
+    rates = {"rate": tune.uniform(0.999 * RATE, 1.001 * RATE)}
     scheduler = tune.schedulers.PopulationBasedTraining(
         "training_iteration",
         perturbation_interval=1,
         hyperparam_mutations=rates,
-        perturbation_factors=(1.02, 0.98),
+        perturbation_factors=(1.001, 0.999),
         synch=True,
     )
     search = {"scheduler": scheduler, "num_samples": stage.strategy.trainees, "reuse_actors": True}

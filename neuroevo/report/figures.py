@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from neuroevo.member import Array
+from neuroevo.genes import Array
 
 COLOURS = [to_hex(colormaps["tab20"](n)) for n in [*range(0, 20, 2), *range(1, 20, 2)]]
 BLUE, ORANGE = COLOURS[:2]

@@ -9,7 +9,7 @@ import numpy as np
 from neuroevo import display
 from neuroevo.errors import NeuroevoError
 from neuroevo.files import write_text
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.recipe_file import read_table
 from neuroevo.report.samples import SAMPLES
 from neuroevo.results import Run

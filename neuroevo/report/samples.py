@@ -7,7 +7,7 @@ import numpy as np
 
 from neuroevo.data import Rows
 from neuroevo.files import replacing
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.model import column_errors
 from neuroevo.preparation import Preparation
 from neuroevo.stack import Stack

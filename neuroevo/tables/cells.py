@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from neuroevo.errors import DataError
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.source import DataOptions
 
 Unit: TypeAlias = tuple[str, str]

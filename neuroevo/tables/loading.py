@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from neuroevo.data import Rows
 from neuroevo.errors import DataError, naming
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.preparation import MIN_ROWS, RawData
 from neuroevo.source import TEST_SHARE, Data, DataOptions
 from neuroevo.tables.cells import CellReader

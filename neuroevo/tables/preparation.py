@@ -10,7 +10,7 @@ from pydantic import Field
 
 from neuroevo.data import Rows
 from neuroevo.errors import DataError, naming
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.preparation import MAX_FEATURES, Block, Preparation, RawData
 from neuroevo.recipe_file import data_options
 from neuroevo.source import DataOptions

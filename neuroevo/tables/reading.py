@@ -16,7 +16,7 @@ from charset_normalizer import from_bytes
 
 from neuroevo import arrays
 from neuroevo.errors import DataError
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.preparation import BLOCK_CELLS, MAX_FEATURES, RawData
 from neuroevo.source import DataOptions
 from neuroevo.tables.cells import fold, name_key

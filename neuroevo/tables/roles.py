@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from neuroevo.errors import DataError, suggest
-from neuroevo.member import Array
+from neuroevo.genes import Array
 from neuroevo.tables.cells import (
     FEW_VALUES,
     QUANTITY,

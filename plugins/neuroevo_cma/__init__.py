@@ -7,11 +7,10 @@ from deap import cma, tools
 from deap.base import Toolbox
 
 import neuroevo
-from neuroevo import Array, Genes, Member, option
+from neuroevo import Genes, Member, option, ravel, unravel
 
 MAX_VALUES = 3000
 """The covariance has the square of this, and is decomposed in each generation."""
-REMEMBERED = ("centroid", "sigma", "pc", "ps", "C", "B", "diagD", "BD", "update_count")
 
 
 class CmaEs(neuroevo.Strategy):
@@ -23,7 +22,7 @@ class CmaEs(neuroevo.Strategy):
     breeds: ClassVar[bool] = False
 
     def check(self, genes: Genes) -> None:
-        if (count := len(_flat(genes))) > MAX_VALUES:
+        if (count := len(ravel(genes))) > MAX_VALUES:
             raise neuroevo.RecipeError(
                 f"{self.name} takes up to {MAX_VALUES:,} values, and this genome has {count:,}. "
                 "Reduce its width, or use another strategy."
@@ -31,14 +30,16 @@ class CmaEs(neuroevo.Strategy):
 
     def found(self, toolbox: Toolbox) -> list[Member]:
         [ancestor] = toolbox.create(1, same_width=True)
-        search = cma.Strategy(_flat(ancestor.genes), self.sigma, lambda_=self.population)
+        search = cma.Strategy(
+            ravel(ancestor.genes).astype(float), self.sigma, lambda_=self.population
+        )
         return _sample(search, [ancestor], toolbox)
 
     def select(self, population: list[Member]) -> list[Member]:
         return list(tools.selBest(population, self.population // 2))
 
     def renew(self, selected: list[Member], toolbox: Toolbox) -> list[Member]:
-        search = cma.Strategy(toolbox.memory["centroid"], self.sigma, lambda_=self.population)
+        search = object.__new__(cma.Strategy)  # its own constructor decomposes a matrix
         vars(search).update({name: np.array(value)[()] for name, value in toolbox.memory.items()})
         search.update([_Point.of(member) for member in selected])
         return list(toolbox.train(_sample(search, selected, toolbox)))
@@ -51,25 +52,15 @@ class _Point(np.ndarray):
 
     @classmethod
     def of(cls, member: Member) -> "_Point":
-        point = _flat(member.genes).view(cls)
+        point = ravel(member.genes).astype(float).view(cls)
         point.fitness = member.fitness
         return point
 
 
 def _sample(search: cma.Strategy, parents: list[Member], toolbox: Toolbox) -> list[Member]:
-    toolbox.memory.update({name: np.asarray(getattr(search, name)) for name in REMEMBERED})
+    toolbox.memory.update({k: np.asarray(v) for k, v in vars(search).items() if k != "params"})
     like = parents[0].genes
-    return [toolbox.adopt(_shaped(point, like), parents[:1]) for point in search.generate(np.array)]
-
-
-def _flat(genes: Genes) -> Array:
-    return np.concatenate([genes[name].ravel() for name in sorted(genes)], dtype=float)
-
-
-def _shaped(point: Array, like: Genes) -> Genes:
-    names = sorted(like)
-    parts = np.split(point, np.cumsum([like[name].size for name in names])[:-1])
-    return {name: part.reshape(like[name].shape) for name, part in zip(names, parts, strict=True)}
+    return [toolbox.adopt(unravel(point, like), parents[:1]) for point in search.generate(np.array)]
 
 
 @neuroevo.hookimpl

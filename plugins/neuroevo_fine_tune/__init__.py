@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 import neuroevo
-from neuroevo import Array, Genes, Mating, Rows, Stack, is_kernel, option
+from neuroevo import Genes, Mating, Rows, Stack, is_kernel, option
 from neuroevo_keras.layers import HALVES, LayerGenome
 
 REGROWING = 0.6
@@ -41,8 +41,8 @@ class FineTune(LayerGenome):
         child = dict(self.recombine(mating, rng))
         if share := self.regrowth * max(0, 1 - mating.progress / REGROWING):
             for half in HALVES:
-                names = [k for k, one in child.items() if k.startswith(half) and is_kernel(one)]
-                child |= zip(names, _regrow([child[k] for k in names], share, rng), strict=True)
+                kernels = {k: v for k, v in child.items() if k.startswith(half) and is_kernel(v)}
+                child |= _regrow(kernels, share, rng) if kernels else {}
         return [child]
 
     def constrain(self, before: Genes, after: Genes) -> Genes:
@@ -50,16 +50,15 @@ class FineTune(LayerGenome):
         return neuroevo.keep_zeros(before, after) if self.zeros_last else after
 
 
-def _regrow(kernels: list[Array], share: float, rng: Generator) -> list[Array]:
+def _regrow(kernels: Genes, share: float, rng: Generator) -> Genes:
     """Move zeros to where they cost least, across layers too. Their number stays."""
-    weights = np.concatenate([np.zeros(0, np.float32), *map(np.ravel, kernels)])
+    weights = neuroevo.ravel(kernels)
     live, zeros = np.flatnonzero(weights), np.flatnonzero(weights == 0)
     if not (count := min(int(share * len(live)), len(zeros))):
         return kernels
     weights[live[np.argpartition(np.abs(weights[live]), count)[:count]]] = 0
     weights[rng.choice(zeros, count, replace=False, shuffle=False)] = SEEDLING
-    parts = np.split(weights, np.cumsum([kernel.size for kernel in kernels])[:-1])
-    return [part.reshape(kernel.shape) for part, kernel in zip(parts, kernels, strict=True)]
+    return neuroevo.unravel(weights, kernels)
 
 
 @neuroevo.hookimpl

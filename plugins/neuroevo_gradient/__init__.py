@@ -24,10 +24,14 @@ class GradientDescent(neuroevo.Trainer):
     warmup: float = option(0.05, "Share of the stage over which 'cosine' rises.", ge=0, le=1)
     restart: bool = option(False, "Forget the optimiser's moments each generation.")
 
+    @property
+    def carries(self) -> bool:
+        return not self.restart
+
     def begin(self, genes: Genes, carried: Carried | None) -> Carried:
-        if carried and not self.restart:
+        if carried and self.carries:
             return carried
-        zeros = {name: np.zeros_like(array) for name, array in genes.items()}
+        zeros = {name: np.zeros(array.shape, np.float32) for name, array in genes.items()}
         if self.optimizer == "sgd":
             return {"velocity": zeros}
         return {"mean": zeros, "square": zeros, "clock": {"adam_steps": np.zeros((), np.float32)}}

@@ -21,6 +21,9 @@ class Merging(neuroevo.Strategy):
     narrowing: float = option(0.25, "Share of the stage that it takes to get there.", gt=0, le=1)
     margin: float = option(0.1, "Extra error, as a share, that a merged sibling may have.", ge=0)
     momentum: float = option(0.6, "How much of a lineage's course it keeps.", ge=0, lt=1)
+    contest_every: int = option(
+        1, "Generations from one contest of siblings to the next. In between they relay.", ge=1
+    )
 
     @model_validator(mode="after")
     def _narrow(self) -> Self:
@@ -53,8 +56,14 @@ class Merging(neuroevo.Strategy):
             elif neuroevo.is_kernel(own):  # a batch statistic could overshoot to below zero
                 genes[name] = self._run_on(name, genes[name], toolbox.memory) * (own != 0)
         parent = toolbox.adopt(genes, selected[:1])
-        count = self.children(toolbox.generation, toolbox.generations)
-        return list(toolbox.train(toolbox.breed([(parent, parent)] * count, count)))
+        done, count = toolbox.generation - 1, self.children(toolbox.generation, toolbox.generations)
+        if done % self.contest_every == 0:
+            return list(toolbox.train(toolbox.breed([(parent, parent)] * count, count)))
+        # In a relay, one child has all its siblings' rounds, each from where the last one ended.
+        runner: list[Member] = toolbox.breed([(parent, parent)], 1)
+        for leg in range(count):
+            runner = toolbox.train(runner, at=(done * count + leg, toolbox.generations * count))
+        return runner
 
     def _run_on(self, name: str, mean: Array, memory: MutableMapping[str, Array]) -> Array:
         """Nesterov's momentum over generations, as siblings step side by side and not in turn."""
