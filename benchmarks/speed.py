@@ -37,7 +37,8 @@ SHAPES = {
     "100-50": (100, 50, 2560, 64),
     "13-32": (13, 32, 320, 16),
 }
-FIRST_LAYER = Work("784-500", ga([500], 4, 256, generations=4), {"data.source": "mnist"})
+MNIST = {"data.source": "mnist"}
+FIRST_LAYER = Work("784-500", ga([500], 4, 256, generations=4), MNIST)
 
 
 def layer(name: str, children: int, shape: tuple[int, int, int, int], **changes: Any) -> Work:
@@ -106,7 +107,9 @@ def headline() -> None:
     settings = {"stages.*.strategy": usual, "stages.5.corruptions": {}, "stages.*.generations": 999}
     settings |= {"stages.*.trainer.learning_rate": 1.2e-2, "defaults.genome.crossover_rate": 1.0}
     shares = [2 * seconds * share for share in (0.1, 0.04, 0.02, 0.02, 0.82)]
-    theirs = apart(partial(evolve, replace(work, settings=settings), Torch, shares), **QUIET)
+    theirs = apart(
+        partial(evolve, replace(work, settings=settings), TorchAutocast, shares), **QUIET
+    )
     print_heading("Side", "Seconds", "Validation error", "Zeros")
     for side, one in {OURS: ours, "Truncation GA on PyTorch": theirs}.items():
         print_row(side, f"{one.first + one.later:.0f}", f"{one.error:.3g}", f"{one.zeros:.0%}")
@@ -138,13 +141,15 @@ def _all(side: Callable[[Work], Any], works: list[Work]) -> list[Any]:
 
 def processor() -> None:
     rate = apart(alone.product_rate)
-    print_heading("784-500", "GFLOP/s", f"Of the machine's {rate:.0f}", "Outside of training")
-    for precision in ("float32", "bfloat16"):
-        work = replace(
-            FIRST_LAYER, settings=FIRST_LAYER.settings | {"stages.1.precision": precision}
-        )
+    works = [
+        Work(f"784-500, {kind}", FIRST_LAYER.recipe, MNIST | {"stages.1.precision": kind})
+        for kind in ("float32", "bfloat16")
+    ]
+    works += [layer(name, 30, SHAPES[name]) for name in ("100-50", "13-32")]
+    print_heading("Work", "GFLOP/s", f"Of the machine's {rate:.0f}", "Outside of training")
+    for work in works:
         ours, overhead = apart(partial(alone.anatomy, work), **QUIET)
-        print_row(precision, f"{ours:.0f}", f"{ours / rate:.0%}", f"{overhead:.1%}")
+        print_row(work.name, f"{ours:.0f}", f"{ours / rate:.0%}", f"{overhead:.1%}")
 
 
 def commands() -> None:
