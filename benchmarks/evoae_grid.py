@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from cells import run_cells
+from cells import print_heading, print_row, run_cells
 from neuroevo import Stack, Stage
 from neuroevo.evolution import State
 from neuroevo.job import Job, prepare
@@ -105,8 +105,9 @@ def print_table(grid: list[Cell]) -> None:
     for cell in grid:
         for result in cell.results():
             lines[cell.data, cell.method, result["post"]].append(result)
-    print("| Data | Method | Post-training | Generations | Width | Seconds | Test error ", end="")
-    print("| Accuracy, codes | Accuracy, reconstructions |\n" + "| --- " * 9 + "|")
+    figures = ["Generations", "Width", "Seconds", "Test error"]
+    accuracies = ["Accuracy, codes", "Accuracy, reconstructions"]
+    print_heading("Data", "Method", "Post-training", *figures, *accuracies)
     for names, runs in lines.items():
         mean = {key: statistics.fmean(run[key] for run in runs) for key in runs[0] if key != "post"}
         error = f"{mean['squared_error']:.4g}"
@@ -114,7 +115,7 @@ def print_table(grid: list[Cell]) -> None:
             error += f" ± {statistics.stdev(run['squared_error'] for run in runs):.2g}"
         counts = [f"{mean['generations']:.0f}", f"{mean['width']:.0f}", f"{mean['seconds']:.1f}"]
         accuracies = [f"{1 - mean[f'{probe}_error']:.1%}" for probe in PROBES]
-        print("|", " | ".join([*names, *counts, error, *accuracies]), "|")
+        print_row(*names, *counts, error, *accuracies)
 
 
 if __name__ == "__main__":

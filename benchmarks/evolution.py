@@ -21,6 +21,8 @@ SEARCHES = ["random-search", "optuna", "long-run"]
 NO_PROBES: dict[str, Any] = {"stages.*.task.probes": []}
 
 SHORT_MNIST = NO_PROBES | {"data.source": "mnist-6k", "stages.5.generations": 60}
+MNIST_TRIALS = {"mnist-6k": 8, "mnist-6k, 2 trials": 2}
+"""There the error is still falling when the work runs out, so fewer trials suit a search."""
 ONE_LAYER = {
     "data": {"source": "mnist-6k"},
     "stages": [
@@ -89,8 +91,8 @@ def best(folder: Path) -> None:
 def search(folder: Path, names: Sequence[str]) -> None:
     cells: dict[str, Callable[[int], Any]] = {}
     for name in names:
-        if name == "mnist-6k":
-            recipe, settings = "ga_deep_mnist", SHORT_MNIST
+        if name in MNIST_TRIALS:
+            recipe, settings = "ga_deep_mnist", SHORT_MNIST | {"compare.trials": MNIST_TRIALS[name]}
             half = {"defaults.generations": 6, "stages.5.generations": 30}
         else:
             path = keel_file(name)
@@ -138,7 +140,7 @@ def regularisers(folder: Path) -> None:
 PARTS: dict[str, Callable[[Path], None]] = {
     "headline": headline,
     "best": best,
-    "search": partial(search, names=["mnist-6k", *UNSEEN]),
+    "search": partial(search, names=[*MNIST_TRIALS, *UNSEEN]),
     "contests": contests,
     "regularisers": regularisers,
 }

@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 
 import neuroevo
+from cells import print_heading, print_row
 
 GENERATIONS, WARM_UP, WINDOW = 1000, 100, 300
 STAGES = {
@@ -35,8 +36,9 @@ class Plugin:
 
 
 if __name__ == "__main__":
-    print("| Genome | Median ms: 101-400 | 701-1000 | MB: 101-400 | 701-1000 | Checkpoints |")
-    print("| --- " * 6 + "|")
+    print_heading(
+        "Genome", "Median ms: 101-400", "701-1000", "MB: 101-400", "701-1000", "Checkpoints"
+    )
     for name, stage in STAGES.items():
         samples.clear()
         recipe = {"stages": [{"generations": GENERATIONS, "trainer": {"epochs": 0.2}} | stage]}
@@ -47,4 +49,4 @@ if __name__ == "__main__":
         figures = [f"{np.median(np.diff(clock[window])) * 1e3:.1f}" for window in windows]
         figures += [f"{memory[window].mean() / 1e6:.0f}" for window in windows]
         share = run.metrics["checkpoint_seconds"] / run.metrics["seconds"]
-        print(f"| {name} | {' | '.join(figures)} | {share:.1%} |", flush=True)
+        print_row(name, *figures, f"{share:.1%}")

@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from cells import print_heading, print_row
+
 SHAPES = [(50, 4), (10_000, 30), (100_000, 30), (100_000, 100), (1_000_000, 100)]
 BLOCK_ROWS = 10_000
 
@@ -40,7 +42,7 @@ def measure(*arguments: object) -> str:
 
 
 if __name__ == "__main__":
-    print("| Rows | Columns | `run`: seconds | GB | `score`: seconds | GB |\n" + "| --- " * 6 + "|")
+    print_heading("Rows", "Columns", "`run`: seconds", "GB", "`score`: seconds", "GB")
     for rows, columns in SHAPES:
         with tempfile.TemporaryDirectory() as scratch:
             data, run, scores = (Path(scratch, name) for name in ("t.csv", "run", "scores.csv"))
@@ -49,4 +51,4 @@ if __name__ == "__main__":
                 "run", "table", "--data", data, "--label", "label", "--out", run, "--quiet"
             )
             scored = measure("score", run, data, "-o", scores)
-            print(f"| {rows:,} | {columns} | {trained} | {scored} |", flush=True)
+            print_row(f"{rows:,}", columns, trained, scored)

@@ -19,6 +19,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from cells import print_heading, print_row
 from neuroevo import Array, EvolvedAutoencoder
 from neuroevo.recipe_file import parse_override
 
@@ -101,8 +102,8 @@ if __name__ == "__main__":
     for number, name in enumerate(TUNED_ON if arguments.tuning else UNSEEN):
         result = measure(name, dict(arguments.set))
         if not number:
-            print(f"| Table | {' | '.join(result)} |\n" + "| --- " * (len(result) + 1) + "|")
+            print_heading("Table", *result)
         cells = [
             f"{value:,}" if isinstance(value, int) else f"{value:#.3g}" for value in result.values()
         ]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        print_row(name, *cells)

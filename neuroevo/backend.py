@@ -78,16 +78,16 @@ def map_arrays(function: Callable[..., Any], *nests: Any) -> Any:
 
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile with XLA, once for each set of argument shapes, even if threads call it at once."""
+    """Compile with XLA, once for each kind of arguments, even if threads call it at once."""
     tree, lock, programs = load_keras().tree, threading.Lock(), dict[Any, Callable[..., Any]]()
 
     def call(*arguments: Any) -> Any:
-        arrays = tree.flatten(arguments)
-        if (shapes := tuple(tuple(array.shape) for array in arrays)) not in programs:
+        paths, arrays = zip(*tree.flatten_with_path(arguments), strict=True)
+        if (key := (paths, *((*one.shape, one.dtype.name) for one in arrays))) not in programs:
             with lock:
-                if shapes not in programs:
-                    programs[shapes] = trace(function, *arguments)
-        return programs[shapes](*arrays)
+                if key not in programs:
+                    programs[key] = trace(function, *arguments)
+        return programs[key](*arrays)
 
     return call
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -33,6 +33,16 @@ STRAGGLING = 30
 
 CLUSTERING = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 ONE_THREAD = dict.fromkeys(("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "NPROC"), "1")
+
+
+class Training(NamedTuple):
+    call: Call
+    shards: list[Any]
+    """References to the shared rows that the call's row numbers count through."""
+
+
+Order: TypeAlias = Training | Sequence[Member]
+"""A call to train, or members to score."""
 
 
 @contextmanager
@@ -77,18 +87,19 @@ class Worker:
         device()
 
     @blaming()
-    def work(self, stage: list[Any], jobs: list[tuple[Call, list[Any]]]) -> tuple[list[Any], int]:
-        """Train on each job's shards, or without any only score. They and `stage` are shared."""
+    def work(self, stage: list[Any], orders: list[Order]) -> tuple[list[Any], int]:
+        """`stage` is a reference to a shared object, in a list so that Ray does not fetch it."""
         import ray
 
         if stage != getattr(self, "stage", None):
             self.engine: Engine = Engine(*ray.get(stage[0]))
             self.stage, self.shards = stage, dict[tuple[Any, ...], Batch]()
-        results = [
-            self.engine.run(call, self._rows(shards)) if shards else self.engine.score(call.members)
-            for call, shards in jobs
-        ]
-        return results, self.engine.compilations
+        return list(map(self._do, orders)), self.engine.compilations
+
+    def _do(self, order: Order) -> list[Any]:
+        if isinstance(order, Training):
+            return self.engine.run(order.call, self._rows(order.shards))
+        return self.engine.score(order)
 
     def _rows(self, shards: list[Any]) -> Batch:
         import ray
@@ -113,21 +124,21 @@ class Cluster:
     def engine(self, stage: Stage, data: Splits, plan: Plan) -> Engine:
         return RemoteEngine(stage, data, plan, self)
 
-    def share_out(self, stage: Any, jobs: Sequence[Any]) -> tuple[list[Any], int]:
-        """Each job's result, and the most that a worker has compiled.
+    def share_out(self, stage: Any, orders: Sequence[Order]) -> tuple[list[Any], int]:
+        """Each order's result, and the most that a worker has compiled.
 
-        A job goes to the same worker in each generation, for as long as none joins or dies.
+        An order goes to the same worker in each generation, for as long as none joins or dies.
         """
         import ray
 
         results: dict[int, Any] = {}
         compilations = 0
         for _ in range(ATTEMPTS):
-            left = [place for place in range(len(jobs)) if place not in results]
+            left = [place for place in range(len(orders)) if place not in results]
             hands = self._ready(len(left))
             shares = [left[n :: len(hands)] for n in range(min(len(hands), len(left)))]
             replies = [
-                hand.actor.work.remote([stage], [jobs[place] for place in share])
+                hand.actor.work.remote([stage], [orders[place] for place in share])
                 for hand, share in zip(hands, shares, strict=False)
             ]
             for hand, share, reply in zip(hands, shares, replies, strict=False):
@@ -140,8 +151,8 @@ class Cluster:
                 except ray.exceptions.RayError:
                     self.hands.remove(hand)
                     ray.kill(hand.actor)
-            if len(results) == len(jobs):
-                return [results[place] for place in range(len(jobs))], compilations
+            if len(results) == len(orders):
+                return [results[place] for place in range(len(orders))], compilations
         raise NeuroevoError(
             f"Ray's workers died {ATTEMPTS} times in one generation; they may lack memory. "
             "'neuroevo resume' continues the run."
@@ -193,15 +204,15 @@ class RemoteEngine(Engine):
         return list(map(Member.frozen, self._ask([self._located(call) for call in calls])))
 
     def score(self, members: Sequence[Member]) -> list[float]:
-        return self._ask([(Call(members[places]), []) for places in self.groups(members)])
+        return self._ask([members[places] for places in self.groups(members)])
 
-    def _ask(self, jobs: Sequence[Any]) -> list[Any]:
-        if not jobs:
+    def _ask(self, orders: Sequence[Order]) -> list[Any]:
+        if not orders:
             return []
-        results, self.program.compilations = self.cluster.share_out(self._stage, jobs)
+        results, self.program.compilations = self.cluster.share_out(self._stage, orders)
         return [one for result in results for one in result]
 
-    def _located(self, call: Call) -> tuple[Call, list[Any]]:
+    def _located(self, call: Call) -> Training:
         """The call with its rows numbered within the shards that it needs, and those shards."""
         import ray
 
@@ -216,7 +227,7 @@ class RemoteEngine(Engine):
             numbers + (starts[span] - span.start)
             for numbers, span in zip(call.batches, spans, strict=True)
         ]
-        return call._replace(batches=batches), [self._shared[span] for span in distinct]
+        return Training(call._replace(batches=batches), [self._shared[span] for span in distinct])
 
 
 def _holding(numbers: Any) -> Callable[[range], bool]:

@@ -24,6 +24,8 @@ class Coach:
     turns: int
     rng: Generator
     generation: int
+    rounds_done: int
+    """By all members in earlier generations, so that a shrinking brood still meets every shard."""
     trained: list[Member] = field(default_factory=list)
     scored: list[Member] = field(default_factory=list)
 
@@ -31,9 +33,10 @@ class Coach:
     def train(self, members: Sequence[Member], at: tuple[int, int] | None = None) -> list[Member]:
         members = [self._logged(member) for member in members]
         if self.round.steps:
-            places = enumerate(self.rng.spawn(len(members)), start=len(self.trained))
-            batches = [self.round.batches(self.turn, place, rng) for place, rng in places]
-            clock = self.round.clock(*at or (self.turn, self.turns))
+            turn, turns = at or (self.turn, self.turns)
+            places = enumerate(self.rng.spawn(len(members)), self.rounds_done + len(self.trained))
+            batches = [self.round.batches(turn, place, rng) for place, rng in places]
+            clock = self.round.clock(turn, turns)
             members = self.engine.train(members, batches, clock, int(self.rng.integers(2**30)))
             members = [self._rate(member, member.error) for member in members]
         members = self.score(members)

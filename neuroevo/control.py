@@ -44,8 +44,7 @@ class Trial:
         if not rows:
             return stage.replace(generations=done.generations)
         shape = Round.of(stage, stage.data_schedule, stage.rows_of(self.data).training_rows)
-        trainees = stage.strategy.rounds(stage.generations) / stage.generations
-        steps = rows / (shape.batch_size * trainees)
+        steps = rows / (shape.batch_size * stage.mean_trainees)
         # A generation for each shard at least, so that a member that takes turns sees every row.
         turns = shape.shards if stage.data_schedule == "mini-batch" else 1
         generations = max(1, round(steps / shape.steps), min(turns, round(steps)))

@@ -27,9 +27,9 @@ class Call(NamedTuple):
     """The members that train together, with each one's row numbers and seed."""
 
     members: Sequence[Member]
-    batches: Sequence[Array] = ()
-    seeds: Sequence[int] = ()
-    clock: Clock | None = None
+    batches: Sequence[Array]
+    seeds: Sequence[int]
+    clock: Clock
 
 
 class Engine:
@@ -62,7 +62,6 @@ class Engine:
         return side_by_side(lambda call: self.run(call, rows), calls)
 
     def run(self, call: Call, rows: Batch) -> list[Member]:
-        assert call.clock is not None, "a call that trains has one"
         group, steps = call.members, len(call.clock.progress)
         packing, settings = self._packing(group), _settings(group)
         begun = [self.learner.trainer.begin(one.genes, one.carried) for one in group]
@@ -76,7 +75,7 @@ class Engine:
             np.array(call.seeds, np.int32),
             rows,
         )
-        errors = self._errors(genes, settings)  # while the genes are still on the device
+        errors = self._errors(genes, settings, self._rows)  # while the genes are on the device
         kept = {name: packing.unpack(arrays) for name, arrays in carried.items()}
         return [
             replace(
@@ -95,7 +94,8 @@ class Engine:
         task, groups = self.learner.task, [members[at] for at in self.groups(members)]
         if isinstance(task, Simulation):  # a user's Python need not be safe in threads
             return [error for group in groups for error in self._play(task, group)]
-        return side_by_side(lambda group: self._errors(*self._packed(group)), groups)
+        rows = self._rows  # here, or each thread might send its own copy to the device
+        return side_by_side(lambda group: self._errors(*self._packed(group), rows), groups)
 
     def groups(self, members: Sequence[Member]) -> list[slice]:
         """Where the members of each compiled call are."""
@@ -112,8 +112,8 @@ class Engine:
     def _packed(self, group: Sequence[Member]) -> tuple[Genes, Settings]:
         return self._packing(group).pack([member.genes for member in group]), _settings(group)
 
-    def _errors(self, genes: Genes, settings: Settings) -> list[float]:
-        means = self.program.errors(genes, settings, *self._validation, self._rows)
+    def _errors(self, genes: Genes, settings: Settings, rows: Batch) -> list[float]:
+        means = self.program.errors(genes, settings, *self._validation, rows)
         return list(np.asarray(means).tolist())
 
     def _play(self, task: Simulation, group: Sequence[Member]) -> list[float]:
@@ -140,10 +140,10 @@ class Engine:
 def _blocks(start: int, stop: int) -> tuple[Tensor, Tensor]:
     """Row numbers in equal blocks, and each one's share of the mean: none for filler."""
     count = math.ceil((stop - start) / SCORING_ROWS)
-    numbers = start + np.arange(count * math.ceil((stop - start) / count)).reshape(count, -1)
+    indices = start + np.arange(count * math.ceil((stop - start) / count)).reshape(count, -1)
     return (
-        ops.convert_to_tensor(np.minimum(numbers, stop - 1), "int32"),
-        ops.convert_to_tensor((numbers < stop) / (stop - start), "float32"),
+        ops.convert_to_tensor(np.minimum(indices, stop - 1), "int32"),
+        ops.convert_to_tensor((indices < stop) / (stop - start), "float32"),
     )
 
 

@@ -19,7 +19,7 @@ from neuroevo.rehearsal import rehearse
 from neuroevo.source import Data
 from neuroevo.stack import forward
 from neuroevo.stacking import build
-from neuroevo.tables.loading import read_table
+from neuroevo.tables.loading import read_columns
 
 
 class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -77,7 +77,7 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         options = scaled_for(recipe)
         if not isinstance(X, pd.DataFrame):
             options = options.replace(numbers=[str(n + 1) for n in range(frame.shape[1])])
-        preparation, values = read_table(frame, options)
+        preparation, values = read_columns(frame, options)
         preparation.fit(values, options)
         rows = preparation.matrix(values, len(values))
         job = Job.of(recipe, registry, Data(rows, rows[:0], preparation))

@@ -74,10 +74,10 @@ class Evolution:
             state.generation += 1
             self._advance(state, lambda toolbox: self._renew(state, toolbox), self._coach(state))
             self._track_best_population(state)
-            if state.generation < state.horizon:
-                # A generation that compiled says nothing about the pace of the rest.
-                steady = self.engine.compilations == compilations
-                self._plan(state, time.monotonic() - started if steady else 0, deadline)
+            # A generation that compiled says nothing about the pace of the rest.
+            telling = self.engine.compilations == compilations or time.monotonic() >= deadline
+            if telling and state.generation < state.horizon:
+                self._plan(state, time.monotonic() - started, deadline)
             yield self._record(state)
 
     def post_train(
@@ -137,7 +137,7 @@ class Evolution:
                 )
             raise DivergedError(
                 f"Stage {self.number}: every member diverged in generation {state.generation}, "
-                "so there is no winner. Lower trainer.learning_rate: in a run folder's "
+                "so none can go on. Lower trainer.learning_rate: in a run folder's "
                 "recipe.toml, 'neuroevo resume' then keeps the stages before this one."
             )
         state.front.update(coach.scored)
@@ -150,7 +150,8 @@ class Evolution:
 
     def _coach_of(self, state: State, shape: Round, turn: int, turns: int) -> Coach:
         rng, generation = self._rng(state, TRAINING), state.generation + state.post_rounds
-        return Coach(self.stage, self.engine, shape, turn, turns, rng, generation)
+        done = state.rows_trained // max(1, shape.rows_trained)
+        return Coach(self.stage, self.engine, shape, turn, turns, rng, generation, done)
 
     def _rng(self, state: State, purpose: int) -> np.random.Generator:
         return generator(self.seed, self.number, state.generation + state.post_rounds, purpose)

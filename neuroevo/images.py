@@ -64,7 +64,7 @@ class ImagePreparation(Preparation):
         if not fits or pixels.ndim > 4 or pixels.dtype.kind not in "biuf":
             raise DataError(
                 f"Expected images of {self.shape} or rows of {values} numbers; "
-                f" got {pixels.dtype} {pixels.shape}."
+                f"got {pixels.dtype} {pixels.shape}."
             )
         x = np.divide(pixels, 255 if pixels.dtype.kind in "iu" else 1, dtype=np.float32)
         if not 0 <= x.min() <= x.max() <= 1:

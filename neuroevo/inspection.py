@@ -17,7 +17,7 @@ SHOWN = {"name", "role", "reason", "missing", "mean"}
 @blaming()
 def inspect(data: RawData, **options: Any) -> dict[str, Any]:
     """What `inspect --json` prints. Keywords are data options, such as `label="status"`."""
-    from neuroevo.tables.loading import read_table
+    from neuroevo.tables.loading import read_columns
 
     reading, path = data_options(options), None
     if isinstance(data, str | Path):
@@ -30,7 +30,7 @@ def inspect(data: RawData, **options: Any) -> dict[str, Any]:
                 "columns": _described(getattr(loaded.preparation, "columns", [])),
             }
     with naming(path):
-        table, values = read_table(data if path is None else path, reading)
+        table, values = read_columns(data if path is None else path, reading)
     notes = [f"Title lines skipped: {table.title_lines}"] if table.title_lines else []
     return {"rows": len(values), "notes": notes, "columns": _described(table.columns)}
 

@@ -56,7 +56,7 @@ class Journal:
     def mark(self) -> None:
         """Note a point that the run could continue from, and write it if one is due."""
         now = self.checkpoint
-        # Members are immutable and copy as themselves, so this copies no arrays.
+        # Members are immutable and copy as themselves, so only the strategy's memory is copied.
         snapshot = replace(now, seconds=self.seconds, state=copy.deepcopy(now.state))
         snapshot.front, snapshot.finished = now.front.copy(), now.finished.copy()
         with self._lock:

@@ -51,7 +51,7 @@ class Member:
     settings: Settings = field(default_factory=dict)
     """Its value for each of the stage's ranges."""
     schedule: tuple[Settings, ...] = ()
-    """The `generation` and the settings of each round that it and its ancestors trained."""
+    """The `generation` and the settings of each generation in which its lineage trained."""
 
     @property
     def diverged(self) -> bool:

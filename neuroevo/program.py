@@ -118,5 +118,5 @@ def _as_one(nest: Any) -> Any:
     return map_arrays(lambda array: array[None], nest)
 
 
-def _take(rows: Batch, numbers: Tensor) -> Batch:
-    return {name: ops.take(array, numbers, axis=0) for name, array in rows.items()}
+def _take(rows: Batch, indices: Tensor) -> Batch:
+    return {name: ops.take(array, indices, axis=0) for name, array in rows.items()}

@@ -164,6 +164,11 @@ class Stage(Options):
         return data.where(self.task.usable(data.rows))
 
     @property
+    def mean_trainees(self) -> float:
+        """Rounds of training in a generation."""
+        return self.strategy.rounds(self.generations) / self.generations
+
+    @property
     def shard_count(self) -> int:
         return self.shards or self.strategy.trainees
 

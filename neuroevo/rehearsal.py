@@ -56,8 +56,7 @@ def rehearse(recipe: Recipe, data: Splits) -> list[Outline]:
             _try_ranges(site, genes)
         except RecipeError as error:
             raise RecipeError(f"stages.{number}: {error}") from error
-        trainees = stage.strategy.rounds(stage.generations) / stage.generations
-        trained = trainees * sum(shape.rows_trained * count for shape, count in rounds)
+        trained = stage.mean_trainees * sum(shape.rows_trained * count for shape, count in rounds)
         cost = trained * (stack.parameters - site.base.parameters)
         outlines.append(Outline(stage.genome.name, sum(count for _, count in rounds), cost))
     require_loadable(stack.layers)

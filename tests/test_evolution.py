@@ -3,12 +3,15 @@
 import itertools
 import math
 import random
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import neuroevo
 from neuroevo_gradient import GradientDescent
+from neuroevo_strategies import Merging
 from support import LAYER_GENOMES, PAIRS, STRATEGIES, Shrink, offering, pixels, recipe, run, spied
 
 
@@ -217,3 +220,41 @@ def test_a_relay_follows_the_schedule_of_one_long_run(images):
     table = recipe(strategy=strategy, trainer={"name": "timed", "batch_size": 16})
     run(table, images, plugins=[offering("trainers", timed=Timed)])
     np.testing.assert_allclose(np.concatenate(progress[-6:]), (np.arange(12, 48) + 0.5) / 48)
+
+
+def test_a_relay_drops_a_round_that_diverges(images):
+    class Erratic(GradientDescent):
+        def settings(self, clock):
+            wild = 0.5 < clock.progress[0] < 0.6
+            return super().settings(clock) | ({"learning_rate": math.nan} if wild else {})
+
+    options = {"population": 2, "contest_every": 99}
+    plugins = [offering("trainers", erratic=Erratic)]
+    trainer = {"name": "erratic", "batch_size": 16}
+    _, log = spied_run(images, "merging", options, plugins, trainer=trainer)
+    assert [entry["after"][0].steps // 6 for entry in log] == [1, 3, 4, 6]
+
+
+def test_without_training_siblings_always_compete_and_are_merged(images):
+    options = {"finalists": 4, "contest_every": 99, "margin": 99.0}
+    _, log = spied_run(images, "merging", options, trainer="none")
+    assert [len(entry["selected"]) for entry in log] == [1, 4, 4, 4]
+
+
+def test_a_generation_that_compiles_does_not_undo_a_time_budgets_plan(images, monkeypatch):
+    horizons = []
+
+    class Slow(Merging):
+        def renew(self, selected, toolbox):
+            horizons.append(toolbox.generations)
+            return super().renew(selected, toolbox)
+
+        def children(self, generation, generations):
+            return 3 if generation < 4 else 2  # another shape, so the fourth compiles
+
+    start = time.monotonic()
+    clock = SimpleNamespace(monotonic=lambda: start + 1000 * len(horizons))
+    monkeypatch.setattr("neuroevo.evolution.time", clock)
+    table = recipe(strategy="slow", generations=1000)
+    run(table, images, time=10_000, plugins=[offering("strategies", slow=Slow)])
+    assert horizons == [1000] * 2 + [8] * 6

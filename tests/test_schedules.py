@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neuroevo.batches import Round
+from neuroevo.engine import Engine
 from neuroevo.job import prepare
 from support import LAYER_GENOMES, recipe, run, spied
 
@@ -76,3 +77,20 @@ def test_post_training_starts_from_the_best_population_seen(images):
     best = log[-3]["after"]
     assert last["best_id"] in [member.id for member in best]
     assert last["mean_width"] == np.mean([member.width for member in best])
+
+
+@pytest.mark.parametrize("schedule", ["evo-batch", "mini-batch"])
+@pytest.mark.parametrize("options", [{"finalists": 1}, {"finalists": 4, "contest_every": 99}])
+def test_a_narrowing_brood_and_a_relay_still_take_the_shards_in_turn(
+    images, monkeypatch, schedule, options
+):
+    shards, train = [], Engine.train
+
+    def watched(engine, members, batches, *rest):
+        shards.extend(int(one.min()) // 24 for one in batches)
+        return train(engine, members, batches, *rest)
+
+    monkeypatch.setattr(Engine, "train", watched)
+    strategy = {"name": "merging", "population": 4} | options
+    run(recipe(strategy=strategy, generations=8, data_schedule=schedule), images)
+    assert sorted(shards[-4:]) == [0, 1, 2, 3]

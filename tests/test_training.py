@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from neuroevo import Clock, Member, Rows, Stack, ops
-from neuroevo.backend import load_keras
+from neuroevo.backend import jit, load_keras
 from neuroevo.data import Splits
 from neuroevo.engine import Engine
 from neuroevo.genes import freeze
@@ -209,3 +209,10 @@ def test_bfloat16_trains_as_float32_does_and_scores_in_float32(genome, per_call)
         gap, step = ours.genes[name] - theirs.genes[name], theirs.genes[name] - start
         assert 0 < np.linalg.norm(gap) < 0.02 * np.linalg.norm(step)
     assert rounded.score([ours]) == exact.score([ours])
+
+
+def test_a_compiled_function_tells_names_and_types_apart():
+    doubled = jit(lambda arrays: {name: one + one for name, one in arrays.items()})
+    for name, dtype in [("a", "float32"), ("b", "float32"), ("b", "int32")]:
+        [(key, result)] = doubled({name: np.ones(2, dtype)}).items()
+        assert (key, np.asarray(result).dtype, np.asarray(result).tolist()) == (name, dtype, [2, 2])

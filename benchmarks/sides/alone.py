@@ -1,6 +1,5 @@
 """What is measured on neuroevo by itself: its use of the processor, its overhead and Ray."""
 
-import os
 import time
 from typing import Any
 
@@ -55,7 +54,6 @@ def anatomy(work: Work) -> tuple[float, float]:
 
 
 def on_ray(work: Work, workers: int) -> Timing:
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # loopback only
     import ray
 
     ray.init("local", num_cpus=workers, include_dashboard=False, logging_level="error")

@@ -44,11 +44,11 @@ def stage_history(lines: Sequence[dict[str, Any]]) -> str:
     return _drawn(figure)
 
 
-def schedule(rounds: Sequence[dict[str, float]], name: str) -> str:
+def schedule(entries: Sequence[dict[str, float]], name: str) -> str:
     """One setting in each generation that a lineage trained in."""
     figure, (axes,) = _figure(3.3, 2.2)
-    generations, values = np.array([(one["generation"], one[name]) for one in rounds]).T
-    axes.step(generations, values, where="mid", color=BLUE, marker="." if len(rounds) < 30 else "")
+    generations, values = np.array([(one["generation"], one[name]) for one in entries]).T
+    axes.step(generations, values, where="mid", color=BLUE, marker="." if len(entries) < 30 else "")
     axes.set(xlabel="Generation", ylim=(min(0, values.min()), 1.1 * max(0, values.max()) or 1))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     return _drawn(figure)

@@ -18,7 +18,7 @@ from neuroevo.tables.reading import open_table
 from neuroevo.tables.roles import MAX_CATEGORIES, Column, assign_roles
 
 
-def read_table(data: RawData, options: DataOptions) -> tuple[TablePreparation, pd.DataFrame]:
+def read_columns(data: RawData, options: DataOptions) -> tuple[TablePreparation, pd.DataFrame]:
     """A preparation that is yet to be fitted, and the columns' values."""
     table, reader = open_table(data, options), CellReader(options)
     columns, values = assign_roles(table, table.whole(), reader)
@@ -34,7 +34,7 @@ def read_table(data: RawData, options: DataOptions) -> tuple[TablePreparation, p
 def load_table(data: RawData, options: DataOptions, rng: Generator) -> Data:
     """Read a path or a data frame, hold out test rows, and prepare both by the other rows."""
     with naming(data if isinstance(data, Path) else None):
-        preparation, values = read_table(data, options)
+        preparation, values = read_columns(data, options)
         if len(values) < MIN_ROWS:
             raise DataError(f"{len(values)} rows are too few; a run needs {MIN_ROWS}.")
         labels, preparation.classes = _classes(preparation.columns, values)

@@ -1,4 +1,4 @@
-"""A strategy that throws no training away."""
+"""A strategy that keeps the training of all good children, and not only of the best."""
 
 import math
 from collections.abc import MutableMapping
@@ -40,7 +40,7 @@ class Merging(neuroevo.Strategy):
 
     def select(self, population: list[Member]) -> list[Member]:
         best, *rest = tools.selBest(population, len(population))
-        if not best.steps:  # founders are not siblings, so their nodes need not line up
+        if not best.parents:  # founders are not siblings, so their nodes need not line up
             return [best]
         limit = best.error + self.margin * abs(best.error)
         return [
@@ -57,16 +57,19 @@ class Merging(neuroevo.Strategy):
                 genes[name] = self._run_on(name, genes[name], toolbox.memory) * (own != 0)
         parent = toolbox.adopt(genes, selected[:1])
         done, count = toolbox.generation - 1, self.children(toolbox.generation, toolbox.generations)
-        if done % self.contest_every == 0:
+        if done % self.contest_every == 0 or not parent.steps:  # or there is no training to relay
             return list(toolbox.train(toolbox.breed([(parent, parent)] * count, count)))
         # In a relay, one child has all its siblings' rounds, each from where the last one ended.
         runner: list[Member] = toolbox.breed([(parent, parent)], 1)
         for leg in range(count):
-            runner = toolbox.train(runner, at=(done * count + leg, toolbox.generations * count))
+            after = toolbox.train(runner, at=(done * count + leg, toolbox.generations * count))
+            runner = runner if after[0].diverged else after  # it has no sibling to fall back on
         return runner
 
     def _run_on(self, name: str, mean: Array, memory: MutableMapping[str, Array]) -> Array:
         """Nesterov's momentum over generations, as siblings step side by side and not in turn."""
+        if not self.momentum:
+            return mean
         origin, course = memory.get(f"origin {name}"), np.zeros_like(mean)
         if origin is not None and origin.shape == mean.shape:
             course = self.momentum * memory[f"course {name}"] + (mean - origin)
