@@ -92,9 +92,10 @@ def populations() -> None:
 
 def tune() -> None:
     work = layer("784-500", 10, SHAPES["784-500"], genome={"name": "tied", "zeros": 0.0})
+    sides = {OURS: evolve, "Ray Tune's PBT": tune_pbt}
+    timings = {k: apart(partial(task, work), **QUIET | LOOPBACK) for k, task in sides.items()}
     print_heading("Side", "Seconds", "First generation", "Error")
-    for side, task in {OURS: evolve, "Ray Tune's PBT": tune_pbt}.items():
-        timing = apart(partial(task, work), **QUIET | LOOPBACK)
+    for side, timing in timings.items():
         print_row(side, f"{timing.later:.2f}", f"{timing.first:.1f}", f"{timing.error:.4g}")
 
 

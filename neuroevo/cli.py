@@ -1,4 +1,4 @@
-"""The command line: a thin layer over the Python API."""
+"""The command line: a thin layer over the Python API. Each command imports only what it needs."""
 
 import json
 import re
@@ -13,15 +13,6 @@ from typer import Argument, Option
 
 import neuroevo
 from neuroevo import display
-from neuroevo.output import write_codes, write_predictions, write_scores
-from neuroevo.recipe_file import find_recipe, parse_override, read_table, shipped_recipes
-from neuroevo.registry import Registry
-from neuroevo.report import write_report
-from neuroevo.results import is_finished
-from neuroevo.run_folder import RECIPE
-from neuroevo.runner import begin, reopen
-from neuroevo.scaffold import write_plugin
-from neuroevo.stopping import finish_stoppably, stoppable
 
 app = typer.Typer(
     help="Neuroevolution with gradient descent inside the loop.",
@@ -50,6 +41,8 @@ Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 
 
 def _parsed(settings: list[str] | None) -> dict[str, Any]:
+    from neuroevo.recipe_file import parse_override
+
     return dict(map(parse_override, settings or []))
 
 
@@ -82,6 +75,9 @@ def run(
     quiet: Quiet = False,
 ) -> None:
     """Evolve, evaluate and write a run folder."""
+    from neuroevo.runner import begin
+    from neuroevo.stopping import finish_stoppably
+
     choices: dict[str, Any] = {
         "data": data,
         "label": label,
@@ -101,6 +97,10 @@ def resume(
     quiet: Quiet = False,
 ) -> None:
     """Continue a stopped run."""
+    from neuroevo.results import is_finished
+    from neuroevo.runner import reopen
+    from neuroevo.stopping import finish_stoppably
+
     if is_finished(run):
         print(f"{neuroevo.load(run).path} is already finished; nothing was changed.")
     else:
@@ -122,24 +122,32 @@ def inspect(
 @app.command()
 def encode(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
     """Write the code of each new row."""
+    from neuroevo.output import write_codes
+
     print(f"Wrote {write_codes(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
 
 
 @app.command()
 def score(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
     """Write each new row's reconstruction error, and the columns that add the most to it."""
+    from neuroevo.output import write_scores
+
     print(f"Wrote {write_scores(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
 
 
 @app.command()
 def predict(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
     """Write a supervised run's prediction for each new row."""
+    from neuroevo.output import write_predictions
+
     count = write_predictions(_model(run), data, out, **_parsed(settings))
     print(f"Wrote {count:,} rows to {out}")
 
 
-def _model(folder: Path) -> neuroevo.Model:
+def _model(folder: Path) -> "neuroevo.Model":
     """A run's winner, or a model from a front."""
+    from neuroevo.run_folder import RECIPE
+
     alone = (folder / "model.keras").exists() and not (folder / RECIPE).exists()
     return neuroevo.Model(folder) if alone else neuroevo.load(folder)
 
@@ -154,6 +162,8 @@ def _show(result: Any, as_table: Callable[[Any], None], as_json: bool) -> None:
 @app.command()
 def report(run: RunFolder) -> None:
     """Write report.html again."""
+    from neuroevo.report import write_report
+
     print(write_report(neuroevo.load(run)))
 
 
@@ -171,6 +181,8 @@ def compare(
     quiet: Quiet = False,
 ) -> None:
     """Run a recipe beside its controls, on the same data and as many rows trained."""
+    from neuroevo.stopping import stoppable
+
     choices: dict[str, Any] = {
         "data": data,
         "label": label,
@@ -213,6 +225,8 @@ def recipes(
     as_json: AsJson = False,
 ) -> None:
     """List the recipes that ship with neuroevo."""
+    from neuroevo.recipe_file import find_recipe, read_table, shipped_recipes
+
     shipped = shipped_recipes()
     descriptions = {key: read_table(path)["description"] for key, path in shipped.items()}
     if name is not None:
@@ -224,6 +238,8 @@ def recipes(
 @app.command()
 def plugins(as_json: AsJson = False) -> None:
     """List what the installed plugins offer, with options."""
+    from neuroevo.registry import Registry
+
     registry = Registry()
     _show(registry.describe(), display.show_plugins, as_json)
     for failure in registry.failures():
@@ -233,6 +249,8 @@ def plugins(as_json: AsJson = False) -> None:
 @app.command()
 def new_plugin(name: Annotated[str, Argument(help="Of the genome, and of its folder.")]) -> None:
     """Start a genome of your own: a package with a recipe and tests."""
+    from neuroevo.scaffold import write_plugin
+
     folder = shlex.quote(str(write_plugin(Path(name))))
     print(f"Wrote {folder}. Next:\n  neuroevo run {folder}/recipe.toml\n  pytest {folder}")
 

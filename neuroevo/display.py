@@ -3,33 +3,30 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
-from neuroevo.results import Run
+if TYPE_CHECKING:
+    from neuroevo.results import Run
 
 STAGE_COLUMNS = ["Stage", "Width", "Generations", "Children surviving", "Stack error", "Seconds"]
 
 
-def _console() -> Console:
-    # Names and paths are the user's text, not markup; and a pipe has no width to wrap at.
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 200
-    return console
-
-
 def _print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], text: int = 1) -> None:
     """Print with the first `text` columns set left and the others, numbers, set right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, column in enumerate(columns):
         table.add_column(column, justify="left" if place < text else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(str, row))
-    _console().print(table)
+    # Names and paths are the user's text, not markup; and a pipe has no width to wrap at.
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
 
 
 def _label(score: str) -> str:
@@ -62,7 +59,7 @@ def result_rows(metrics: dict[str, Any]) -> list[list[str]]:
     ]
 
 
-def show_run(run: Run) -> None:
+def show_run(run: "Run") -> None:
     _print_table(STAGE_COLUMNS, stage_rows(run.metrics))
     print()
     _print_table(["Result", "Value"], result_rows(run.metrics))
@@ -86,7 +83,7 @@ def show_inspection(inspection: dict[str, Any]) -> None:
         _print_table(["Column", "Role", "Missing", "Mean"], rows, text=2)
 
 
-def show_front(run: Run) -> None:
+def show_front(run: "Run") -> None:
     names = list(dict.fromkeys(name for entry in run.front for name in entry.get("measures", {})))
     rows = (
         [entry["name"], entry["width"], f"{entry['error']:.6g}"]

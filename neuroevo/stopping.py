@@ -10,8 +10,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from rich.console import Console
-
 from neuroevo.errors import NeuroevoError
 from neuroevo.results import Run
 from neuroevo.session import Session
@@ -35,6 +33,8 @@ def stoppable(work: Callable[[], Result], on_stop: Callable[[], str] = lambda: "
     threading.Thread(target=attempt, daemon=True).start()
     while not wait([outcome], timeout=0.1).done:
         if signals:
+            from rich.console import Console
+
             message = f"\nStopped. {on_stop()}"
             Console(file=sys.__stderr__).show_cursor()
             print(message, file=sys.__stderr__, flush=True)

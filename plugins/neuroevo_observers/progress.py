@@ -3,11 +3,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, SpinnerColumn, TextColumn
-from rich.progress import Progress as Bars
-from rich.table import Column
-
 from neuroevo import Event, Generation, Listener, Observer, RunInfo
 
 EVALUATING = "Evaluating on the test rows"
@@ -20,6 +15,11 @@ class Progress(Observer):
 
     @contextmanager
     def watch(self, run: RunInfo) -> Iterator[Listener]:
+        from rich.console import Console
+        from rich.progress import BarColumn, SpinnerColumn, TextColumn
+        from rich.progress import Progress as Bars
+        from rich.table import Column
+
         if run.quiet:
             yield lambda event: None
             return
