@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from neuroevo import backend
 from support import write_idx_folder
 
+# Nearly all of the tests' time is compiling networks too small to gain from optimisation.
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes"
 backend.configure()
 settings.register_profile(
     "seeded",

@@ -14,7 +14,7 @@ SHORT = ["evoae_iris", "--set", "stages.1.generations=3"]
 
 
 def test_quickstart_meets_its_target_with_plain_progress_and_no_noise(tmp_path):
-    unset = {key: value for key, value in os.environ.items() if not key.startswith("TF_")}
+    unset = {key: value for key, value in os.environ.items() if not key.startswith(("TF_", "XLA_"))}
     done = command("run", "quickstart", env=unset)
     [folder] = (tmp_path / "runs").iterdir()
     metrics = neuroevo.load(folder).metrics

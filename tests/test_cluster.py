@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import neuroevo
+from neuroevo.cluster import Cluster as Workers
 from neuroevo.scaffold import write_plugin
 from support import on_event, outcome, recipe, run
 
@@ -49,8 +50,10 @@ def test_results_do_not_depend_on_workers_even_if_a_node_dies(images, monkeypatc
         members_per_call=1,
     ) | {"plugins": [str(source)]}
 
-    clusters, real = [], neuroevo.cluster.Cluster
-    monkeypatch.setattr("neuroevo.cluster.Cluster", lambda: clusters.append(real()) or clusters[-1])
+    clusters, engine = [], Workers.engine
+    monkeypatch.setattr(
+        Workers, "engine", lambda *given: clusters.append(given[0]) or engine(*given)
+    )
     small = {"object_store_memory": 80_000_000}
     nodes = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": False} | small)
     try:
