@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -36,9 +36,10 @@ def test_a_grid_search_over_a_pipeline():
     pipeline = make_pipeline(
         EvolvedAutoencoder(overrides=SHORT, random_state=0), LogisticRegression()
     )
-    search = GridSearchCV(pipeline, {"evolvedautoencoder__n_components": np.array([1, 4])}, cv=2)
-    search.fit(*load_wine(return_X_y=True))
-    assert search.best_estimator_[0].n_components_ == 4 and search.best_score_ > 0.9
+    search = GridSearchCV(pipeline, {"evolvedautoencoder__n_components": np.array([1, 8])}, cv=2)
+    digits, labels = load_digits(n_class=5, return_X_y=True)
+    search.fit(digits[:200], labels[:200])
+    assert search.best_estimator_[0].n_components_ == 8 and search.best_score_ > 0.85
 
 
 def test_data_frames_with_text_and_gaps(tmp_path):
