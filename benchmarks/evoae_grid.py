@@ -16,10 +16,10 @@ from typing import Any, get_args
 
 from cells import print_heading, print_row, run_cells
 from neuroevo import Stack, Stage
-from neuroevo.evolution import State
-from neuroevo.job import Job, prepare
-from neuroevo.recipe import DataSchedule, PostTraining
-from neuroevo.stacking import Site
+from neuroevo.evolution.loop import State
+from neuroevo.evolution.stages import Site
+from neuroevo.recipe.schema import DataSchedule, PostTraining
+from neuroevo.runs.job import Job, prepare
 from neuroevo_controls import independent
 
 RUNS = {"iris": 5, "wine": 5, "heart": 5, "mnist-6k": 1, "mnist-24k": 1, "mnist": 1}

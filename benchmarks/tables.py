@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 
 from cells import print_heading, print_row
 from neuroevo import Array, EvolvedAutoencoder
-from neuroevo.recipe_file import parse_override
+from neuroevo.recipe.loading import parse_override
 
 TUNED_ON = ["wine", "wdbc", "vehicle", "pima", "segment", "phoneme", "satimage"]
 UNSEEN = [

@@ -1,12 +1,8 @@
-from .backend import Tensor, fork, noise, ops, uniform
+from .backend import Array, Tensor, fork, noise, ops, uniform
 from .comparison import compare
-from .control import Control, Trial
-from .corruption import Corruption
-from .data import Rows
-from .errors import DataError, DivergedError, NeuroevoError, PluginError, RecipeError
-from .estimator import EvolvedAutoencoder
-from .genes import (
-    Array,
+from .components.control import Control
+from .components.corruption import Corruption
+from .components.genes import (
     Carried,
     Genes,
     average,
@@ -19,29 +15,34 @@ from .genes import (
     unravel,
     zero_fraction,
 )
-from .genome import Activation, AutoencoderGenome, Genome, Mating, activate
-from .hookspecs import Register, hookimpl
-from .images import ImagePreparation, holds_images, load_images
+from .components.genome import Activation, AutoencoderGenome, Genome, Mating, activate
+from .components.hookspecs import Register, hookimpl
+from .components.measure import Measure
+from .components.member import Member
+from .components.network import Network
+from .components.observer import Event, Generation, Listener, Observer, RunInfo, StageSummary
+from .components.ranges import Range
+from .components.source import DataSource, data_home
+from .components.stack import Layer, Layers, Stack, dense, require_loadable
+from .components.strategy import Strategy
+from .components.task import Act, Batch, Simulation, Task
+from .components.trainer import Clock, Objective, Trainer
+from .components.user_code import Function
+from .data.images import ImagePreparation, holds_images, load_images
+from .data.options import DataOptions
+from .data.preparation import Data, Output
+from .data.rows import Rows
+from .data.tables.loading import load_table
+from .errors import DataError, DivergedError, NeuroevoError, PluginError, RecipeError
+from .estimators.autoencoder import EvolvedAutoencoder
+from .evolution.trial import Trial
 from .inspection import inspect
-from .measure import Measure
-from .member import Member
-from .model import Model
-from .network import Network
-from .observer import Event, Generation, Listener, Observer, RunInfo, StageSummary
 from .options import option
-from .preparation import Output
 from .randomness import seeded_random
-from .ranges import Range
-from .recipe import Recipe, Stage
-from .results import Run, load
-from .runner import resume, run
-from .source import Data, DataOptions, DataSource, data_home
-from .stack import Layer, Layers, Stack, dense, require_loadable
-from .strategy import Strategy
-from .tables.loading import load_table
-from .task import Act, Batch, Simulation, Task
-from .trainer import Clock, Objective, Trainer
-from .user_code import Function
+from .recipe.schema import Recipe, Stage
+from .runs.model import Model
+from .runs.results import Run, load
+from .runs.runner import resume, run
 
 __all__ = [
     "Act",

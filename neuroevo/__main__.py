@@ -1,3 +1,3 @@
-from neuroevo.cli import main
+from neuroevo.cli.commands import main
 
 main()

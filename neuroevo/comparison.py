@@ -8,16 +8,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from neuroevo.blame import blaming
-from neuroevo.control import Control, Trial
+from neuroevo.components.attribution import attributing_errors
+from neuroevo.components.control import Control
+from neuroevo.components.observer import StageSummary
+from neuroevo.components.stack import Stack
 from neuroevo.errors import NeuroevoError
-from neuroevo.job import Job, prepare
-from neuroevo.observer import StageSummary
-from neuroevo.recipe import Recipe
-from neuroevo.recipe_file import RecipeLike, recipe_name
-from neuroevo.rehearsal import rehearse
-from neuroevo.stack import Stack
-from neuroevo.stacking import Outcome, build
+from neuroevo.evolution.dry_run import dry_run
+from neuroevo.evolution.stages import Outcome, build
+from neuroevo.evolution.trial import Trial
+from neuroevo.recipe.loading import RecipeLike, recipe_name
+from neuroevo.recipe.schema import Recipe
+from neuroevo.runs.job import Job, prepare
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Measurement:
     stages: list[StageSummary]
 
 
-@blaming()
+@attributing_errors()
 def compare(
     recipe: RecipeLike,
     *,
@@ -75,7 +76,7 @@ def _measure(job: Job, title: str, controls: list[Control], quiet: bool) -> Iter
     done: list[Outcome] = []
 
     def evolve(recipe: Recipe) -> Stack:
-        outlines = rehearse(recipe, job.data)
+        outlines = dry_run(recipe, job.data)
         with job.watched(f"{title}, seed {recipe.seed}", outlines, None, quiet) as notify:
             outcomes = build(recipe, job.data, notify)
         done.extend(outcomes)
@@ -89,7 +90,7 @@ def _measure(job: Job, title: str, controls: list[Control], quiet: bool) -> Iter
             job.evaluate(stack), seconds, rows, stack.width, stack.zero_fraction, stages
         )
 
-    rehearse(job.recipe, job.data)  # pays for importing Keras before any clock starts
+    dry_run(job.recipe, job.data)  # pays for importing Keras before any clock starts
     started = time.perf_counter()
     stack = evolve(job.recipe)
     summaries, winners = [one.summary for one in done], [one.winner for one in done]

@@ -3,21 +3,21 @@
 from pathlib import Path
 from typing import Any
 
-from neuroevo.blame import blaming
+from neuroevo.components.attribution import attributing_errors
+from neuroevo.components.registry import Registry
+from neuroevo.data.images import holds_images
+from neuroevo.data.options import data_options
+from neuroevo.data.preparation import RawData
 from neuroevo.errors import naming
-from neuroevo.images import holds_images
-from neuroevo.job import load_data
-from neuroevo.preparation import RawData
-from neuroevo.recipe_file import data_options
-from neuroevo.registry import Registry
+from neuroevo.runs.job import load_data
 
 SHOWN = {"name", "role", "reason", "missing", "mean"}
 
 
-@blaming()
+@attributing_errors()
 def inspect(data: RawData, **options: Any) -> dict[str, Any]:
     """What `inspect --json` prints. Keywords are data options, such as `label="status"`."""
-    from neuroevo.tables.loading import read_columns
+    from neuroevo.data.tables.loading import read_columns
 
     reading, path = data_options(options), None
     if isinstance(data, str | Path):

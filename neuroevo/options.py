@@ -1,21 +1,19 @@
 """Typed options: one declaration validates recipes and documents plugins."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
 from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
-    PrivateAttr,
     ValidationError,
-    model_serializer,
     model_validator,
 )
-from pydantic_core import InitErrorDetails, PydanticCustomError
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from neuroevo.errors import suggest
-from neuroevo.ranges import Range
 
 
 def option(default: Any, description: str, **bounds: Any) -> Any:
@@ -54,47 +52,33 @@ class Options(BaseModel):
         return self.model_copy(update=changes)
 
 
-class Component(Options):
-    """What a plugin registers and a recipe asks for by name."""
+def explain(problem: ErrorDetails, table: Mapping[str, Any]) -> str:
+    """One of pydantic's complaints about `table`, in the user's terms."""
+    path = problem["loc"]
+    if path[:1] == ("stages",) and len(path) > 2 and lookup(table, path) is None:
+        inherited = ("defaults", *path[2:])
+        path = path if lookup(table, inherited) is None else inherited
+    place = ".".join(str(part + 1) if isinstance(part, int) else part for part in path)
 
-    name: str = ""
+    message, value = problem["msg"].removeprefix("Value error, "), problem["input"]
+    if problem["type"] == "missing":
+        message = "is required"
+    elif problem["type"] == "model_type":
+        message = f"should be a table, not {value!r}"
+    elif problem["type"] == "literal_error":
+        choices = re.findall(r"'([^']+)'", problem["ctx"]["expected"])
+        message = f"cannot be {value!r}. {suggest(str(value), choices)}"
+    elif problem["type"] == "int_type" and isinstance(value, list):
+        message = "cannot be a range: only options that take fractions evolve"
+    elif message.startswith("Input "):
+        message = f"{message.removeprefix('Input ')}, not {value!r}"
+    return f"{place}: {message}" if place else message
 
-    evolvable: ClassVar[bool] = False
-    """True if a float option may be a range, `[low, high]`. The option then holds its middle."""
-    _ranges: Mapping[str, Range] = PrivateAttr({})
 
-    @property
-    def ranges(self) -> Mapping[str, Range]:
-        return self._ranges
-
-    def replace(self, **changes: Any) -> Self:
-        copy = super().replace(**changes)
-        copy._ranges = {key: span for key, span in self._ranges.items() if key not in changes}
-        return copy
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _read_ranges(cls, table: Any, validate: Callable[[Any], Self]) -> Self:
-        ends = {
-            key: table[key]
-            for key, field in cls.model_fields.items()
-            if cls.evolvable and field.annotation is float
-            if isinstance(table, dict) and isinstance(table.get(key), list | tuple)
-        }
-        if not ends:
-            return validate(table)
-        for key, pair in ends.items():
-            if len(pair) != 2 or not all(isinstance(end, int | float) for end in pair):
-                raise ValueError(f"{key} should be a number or a range [low, high], not {pair}")
-            if not pair[0] < pair[1]:
-                raise ValueError(f"the range of {key} should run from low to high, not {pair}")
-        for end in (0, 1):
-            validate(table | {key: pair[end] for key, pair in ends.items()})
-        ranges = {key: Range(*map(float, pair)) for key, pair in ends.items()}
-        component = validate(table | {key: span.at(0.5) for key, span in ranges.items()})
-        component._ranges = ranges
-        return component
-
-    @model_serializer(mode="wrap")
-    def _write_ranges(self, serialise: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
-        return serialise(self) | {key: [one.low, one.high] for key, one in self._ranges.items()}
+def lookup(node: Any, path: Iterable[int | str]) -> Any:
+    try:
+        for part in path:
+            node = node[part]
+    except (LookupError, TypeError):
+        return None
+    return node

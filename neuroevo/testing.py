@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroevo.backend import gradient, jit, map_arrays, ops
-from neuroevo.data import Rows
-from neuroevo.genes import Array, Genes, freeze, same_shapes
-from neuroevo.genome import AutoencoderGenome, Genome, Mating
-from neuroevo.member import Member
-from neuroevo.network import Network
-from neuroevo.padding import Packing, width_of
+from neuroevo.backend import Array, gradient, jit, map_arrays, ops
+from neuroevo.components.genes import Genes, freeze, same_shapes
+from neuroevo.components.genome import AutoencoderGenome, Genome, Mating
+from neuroevo.components.member import Member
+from neuroevo.components.network import Network
+from neuroevo.components.stack import Stack, dense, require_loadable
+from neuroevo.data.rows import Rows
 from neuroevo.randomness import generator, seeded_random
-from neuroevo.stack import Stack, dense, require_loadable
+from neuroevo.training.padding import Packing, width_of
 
 ROWS = 24
 MATINGS = 20

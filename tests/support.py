@@ -14,7 +14,7 @@ import pytest
 
 import neuroevo
 from neuroevo import ops
-from neuroevo.registry import Registry
+from neuroevo.components.registry import Registry
 
 REPOSITORY = Path(__file__).parent.parent
 REGISTERED = Registry().components

@@ -7,6 +7,8 @@ from neuroevo.testing import ContractError, check_genome
 from neuroevo_keras.examples import conv_autoencoder
 from support import REGISTERED, Shrink
 
+pytestmark = pytest.mark.backend
+
 
 @pytest.mark.parametrize("name", REGISTERED["genome"])
 def test_every_genome_keeps_the_contract(name):

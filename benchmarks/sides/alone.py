@@ -7,9 +7,9 @@ import numpy as np
 
 from neuroevo import Stack
 from neuroevo.backend import jit, ops
-from neuroevo.cluster import connected
-from neuroevo.evolution import State
-from neuroevo.stacking import Site
+from neuroevo.evolution.loop import State
+from neuroevo.evolution.stages import Site
+from neuroevo.training.cluster import connected
 from sides.work import Timing, Work, evolve, quickest
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from neuroevo import Array, Member, Stack
-from neuroevo.breeding import Breeder
-from neuroevo.stacking import Site
+from neuroevo.evolution.stages import Site
+from neuroevo.evolution.variation import Breeder
 from sides.work import Work, quickest
 
 

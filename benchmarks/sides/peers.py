@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from neuroevo import Array, Clock, Genes, Member, Stage, is_kernel
-from neuroevo.data import Splits
-from neuroevo.engine import Engine
-from neuroevo.genes import freeze
-from neuroevo.plan import Plan
+from neuroevo.components.genes import freeze
+from neuroevo.data.rows import Splits
+from neuroevo.training.engine import Engine
+from neuroevo.training.plan import Plan
 
 
 def layers_of(genes: Genes) -> list[tuple[Any, Any]]:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from neuroevo import Member, Stack
-from neuroevo.batches import Round
-from neuroevo.genes import freeze
-from neuroevo.plan import Plan
-from neuroevo.stacking import Site
+from neuroevo.components.genes import freeze
+from neuroevo.evolution.stages import Site
+from neuroevo.training.batches import Round
+from neuroevo.training.plan import Plan
 from sides.peers import Torch
 from sides.work import RATE, Timing, Work
 

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from neuroevo import Data, Rows, Stack
-from neuroevo.evolution import State
-from neuroevo.job import Job, prepare
-from neuroevo.stacking import Site
+from neuroevo.evolution.loop import State
+from neuroevo.evolution.stages import Site
+from neuroevo.runs.job import Job, prepare
 
 Result = TypeVar("Result")
 

@@ -1,0 +1,45 @@
+"""Importing Keras, which takes seconds and so happens late."""
+
+import os
+from functools import cache
+from types import ModuleType
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from neuroevo.errors import NeuroevoError
+
+Array: TypeAlias = NDArray[Any]
+Tensor: TypeAlias = Any
+
+BACKENDS = ("tensorflow", "jax")
+
+
+def configure() -> None:
+    """Set what the backends read once, as they start; the user's own settings win."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # its banner ignores the log level
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+
+@cache
+def load_keras() -> ModuleType:
+    configure()
+    remedy = "Set KERAS_BACKEND to tensorflow, or to jax with the 'jax' extra installed."
+    try:
+        import keras
+    except (ImportError, ValueError) as error:
+        raise NeuroevoError(f"Keras cannot load its backend: {error}\n{remedy}") from error
+    if keras.backend.backend() not in BACKENDS:
+        raise NeuroevoError(f"The {keras.backend.backend()} backend is not supported. {remedy}")
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        tf.get_logger().setLevel("ERROR")  # it warns of each deliberate compile for a new width
+    module: ModuleType = keras
+    return module
+
+
+def on_jax() -> bool:
+    return bool(load_keras().backend.backend() == "jax")

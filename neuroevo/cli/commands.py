@@ -1,0 +1,262 @@
+"""The command line: a thin layer over the Python API. Each command imports only what it needs."""
+
+import json
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import neuroevo
+from neuroevo.cli import display
+
+app = typer.Typer(
+    help="Neuroevolution with gradient descent inside the loop.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+RecipeName = Annotated[str, Argument(help="A TOML file, or a name from 'neuroevo recipes'.")]
+Source = Annotated[str | None, Option(metavar="SOURCE", help="A data set's name, or a path.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in stages.1.width=300."),
+]
+Label = Annotated[str | None, Option(metavar="COLUMN", help="A column that is not a feature.")]
+Reading = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Say how to read the file, as in data.decimal=,"),
+]
+RunFolder = Annotated[Path, Argument(help="A run folder.")]
+NewData = Annotated[Path, Argument(help="A file or folder like the one that the run trained on.")]
+OutFile = Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .csv or .npy file.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Train on Ray: 'local', or a cluster.")]
+Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
+
+
+def _parsed(settings: list[str] | None) -> dict[str, Any]:
+    from neuroevo.recipe.loading import parse_override
+
+    return dict(map(parse_override, settings or []))
+
+
+def _seconds(text: str) -> float:
+    number = r"(\d+\.?\d*)"
+    match = re.fullmatch(
+        f"(?:{number}h)?(?:{number}m(?:in)?)?(?:{number}s?)?", text.lower().replace(" ", "")
+    )
+    if not match or not any(match.groups()):
+        raise neuroevo.RecipeError(
+            f"--time needs a duration such as 90s, 10m or 1h30m, not '{text}'."
+        )
+    return sum(
+        float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True)
+    )
+
+
+@app.command()
+def run(
+    recipe: RecipeName,
+    data: Source = None,
+    label: Label = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run folder; a new one in runs/ by default.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Replaces the recipe's seed.")] = None,
+    time: Annotated[str | None, Option(metavar="DURATION", help="A budget, such as 10m.")] = None,
+    settings: Settings = None,
+    ray: Ray = None,
+    quiet: Quiet = False,
+) -> None:
+    """Evolve, evaluate and write a run folder."""
+    from neuroevo.cli.stopping import finish_stoppably
+    from neuroevo.runs.runner import begin
+
+    choices: dict[str, Any] = {
+        "data": data,
+        "label": label,
+        "seed": seed,
+        "time": time and _seconds(time),
+    }
+    display.show_run(
+        finish_stoppably(lambda: begin(recipe, out, _parsed(settings), ray=ray, **choices), quiet)
+    )
+
+
+@app.command()
+def resume(
+    run: RunFolder,
+    data: Annotated[str | None, Option(metavar="PATH", help="Its data, if that has moved.")] = None,
+    ray: Ray = None,
+    quiet: Quiet = False,
+) -> None:
+    """Continue a stopped run."""
+    from neuroevo.cli.stopping import finish_stoppably
+    from neuroevo.runs.results import is_finished
+    from neuroevo.runs.runner import reopen
+
+    if is_finished(run):
+        print(f"{neuroevo.load(run).path} is already finished; nothing was changed.")
+    else:
+        display.show_run(finish_stoppably(lambda: reopen(run, data, ray=ray), quiet))
+
+
+@app.command()
+def inspect(
+    data: Annotated[str, Argument(help="A file, a folder or a data set's name.")],
+    label: Label = None,
+    settings: Reading = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how data is read, column by column."""
+    inspection = neuroevo.inspect(data, **_parsed(settings) | ({"label": label} if label else {}))
+    _show(inspection, display.show_inspection, as_json)
+
+
+@app.command()
+def encode(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
+    """Write the code of each new row."""
+    from neuroevo.runs.output import write_codes
+
+    print(f"Wrote {write_codes(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
+
+
+@app.command()
+def score(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
+    """Write each new row's reconstruction error, and the columns that add the most to it."""
+    from neuroevo.runs.output import write_scores
+
+    print(f"Wrote {write_scores(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
+
+
+@app.command()
+def predict(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
+    """Write a supervised run's prediction for each new row."""
+    from neuroevo.runs.output import write_predictions
+
+    count = write_predictions(_model(run), data, out, **_parsed(settings))
+    print(f"Wrote {count:,} rows to {out}")
+
+
+def _model(folder: Path) -> "neuroevo.Model":
+    """A run's winner, or a model from a front."""
+    from neuroevo.runs.folder import RECIPE
+
+    alone = (folder / "model.keras").exists() and not (folder / RECIPE).exists()
+    return neuroevo.Model(folder) if alone else neuroevo.load(folder)
+
+
+def _show(result: Any, as_table: Callable[[Any], None], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result, indent=2))
+    else:
+        as_table(result)
+
+
+@app.command()
+def report(run: RunFolder) -> None:
+    """Write report.html again."""
+    from neuroevo.runs.report import write_report
+
+    print(write_report(neuroevo.load(run)))
+
+
+@app.command()
+def compare(
+    recipe: RecipeName,
+    data: Source = None,
+    label: Label = None,
+    seeds: Annotated[int, Option(metavar="N", help="How many seeds to run.")] = 3,
+    control: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Run this control; repeat for more.")
+    ] = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+) -> None:
+    """Run a recipe beside its controls, on the same data and as many rows trained."""
+    from neuroevo.cli.stopping import stoppable
+
+    choices: dict[str, Any] = {
+        "data": data,
+        "label": label,
+        "seeds": seeds,
+        "controls": control or [],
+    }
+    result = stoppable(
+        lambda: neuroevo.compare(recipe, overrides=_parsed(settings), quiet=quiet, **choices)
+    )
+    _show(result, display.show_comparison, as_json)
+
+
+@app.command()
+def front(
+    run: RunFolder,
+    take: Annotated[str | None, Option(metavar="MODEL", help="Pick this model.")] = None,
+    max_error: Annotated[
+        float | None, Option(metavar="ERROR", help="Pick the narrowest within this error.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="DIR", help="Copy the picked model here.")
+    ] = None,
+) -> None:
+    """List a run's trade-offs of error against width, or pick one and print its folder."""
+    finished = neuroevo.load(run)
+    if take is not None and max_error is None:
+        model = finished.take(take)
+    elif max_error is not None and take is None:
+        model = finished.smallest(max_error)
+    elif take is None and out is None:
+        return display.show_front(finished)
+    else:
+        raise neuroevo.NeuroevoError("Pick a model with exactly one of --take and --max-error.")
+    print((model.copy_to(out) if out else model).path)
+
+
+@app.command()
+def recipes(
+    name: Annotated[str | None, Argument(help="Print this recipe, to start your own.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the recipes that ship with neuroevo."""
+    from neuroevo.recipe.loading import find_recipe, read_table, shipped_recipes
+
+    shipped = shipped_recipes()
+    descriptions = {key: read_table(path)["description"] for key, path in shipped.items()}
+    if name is not None:
+        print(find_recipe(name).read_text(encoding="utf-8"), end="")
+    else:
+        _show(descriptions, display.show_recipes, as_json)
+
+
+@app.command()
+def plugins(as_json: AsJson = False) -> None:
+    """List what the installed plugins offer, with options."""
+    from neuroevo.components.registry import Registry
+
+    registry = Registry()
+    _show(registry.describe(), display.show_plugins, as_json)
+    for failure in registry.failures():
+        print(failure, file=sys.stderr)
+
+
+@app.command()
+def new_plugin(name: Annotated[str, Argument(help="Of the genome, and of its folder.")]) -> None:
+    """Start a genome of your own: a package with a recipe and tests."""
+    from neuroevo.cli.scaffold import write_plugin
+
+    folder = shlex.quote(str(write_plugin(Path(name))))
+    print(f"Wrote {folder}. Next:\n  neuroevo run {folder}/recipe.toml\n  pytest {folder}")
+
+
+def main() -> None:
+    try:
+        app(prog_name="neuroevo")
+    except (neuroevo.NeuroevoError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,102 @@
+"""Results as tables for the terminal."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from neuroevo.runs.summary import STAGE_COLUMNS, result_rows, score_label, score_text, stage_rows
+
+if TYPE_CHECKING:
+    from neuroevo.runs.results import Run
+
+
+def _print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], text: int = 1) -> None:
+    """Print with the first `text` columns set left and the others, numbers, set right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, column in enumerate(columns):
+        table.add_column(column, justify="left" if place < text else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    # Names and paths are the user's text, not markup; and a pipe has no width to wrap at.
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
+
+
+def show_run(run: "Run") -> None:
+    _print_table(STAGE_COLUMNS, stage_rows(run.metrics))
+    print()
+    _print_table(["Result", "Value"], result_rows(run.metrics))
+    print(f"\nSaved to {run.path}")
+    if front := run.metrics["front"]:
+        print(f"'neuroevo front' lists the {len(front)} models on its Pareto front.")
+
+
+def show_inspection(inspection: dict[str, Any]) -> None:
+    print(f"{inspection['rows']:,} rows", *inspection["notes"], sep="\n")
+    rows = [
+        [
+            column["name"],
+            column["role"] + (f" ({column['reason']})" if column["reason"] else ""),
+            column["missing"],
+            "" if column["mean"] is None else f"{column['mean']:.6g}",
+        ]
+        for column in inspection["columns"]
+    ]
+    if rows:
+        _print_table(["Column", "Role", "Missing", "Mean"], rows, text=2)
+
+
+def show_front(run: "Run") -> None:
+    names = list(dict.fromkeys(name for entry in run.front for name in entry.get("measures", {})))
+    rows = (
+        [entry["name"], entry["width"], f"{entry['error']:.6g}"]
+        + [f"{entry['measures'].get(name, math.nan):.4g}" for name in names]
+        for entry in run.front
+    )
+    _print_table(["Model", "Width", "Validation error", *map(str.capitalize, names)], rows)
+
+
+def show_comparison(comparison: dict[str, Any]) -> None:
+    metric, *others = comparison["methods"][0]["scores"]
+    scores = [f"Test {score_label(metric)}", "Spread", *map(score_label, others)]
+    _print_table(
+        ["Method", *scores, "Width", "Zeros", "Rows trained", "Seconds"],
+        (
+            [
+                method["name"],
+                score_text(metric, method["mean"]),
+                "-" if method["spread"] is None else f"{method['spread']:.2g}",
+                *(score_text(name, method["scores"][name]) for name in others),
+                f"{method['width']:.0f}",
+                f"{method['zero_fraction']:.0%}",
+                f"{method['rows_trained']:,.0f}",
+                f"{method['seconds']:.1f}",
+            ]
+            for method in comparison["methods"]
+        ),
+    )
+
+
+def show_recipes(descriptions: dict[str, str]) -> None:
+    _print_table(["Recipe", "Description"], descriptions.items(), text=2)
+
+
+def show_plugins(catalogue: dict[str, list[dict[str, Any]]]) -> None:
+    for kind, components in catalogue.items():
+        rows = []
+        for component in components:
+            rows.append([component["name"], "", component["description"]])
+            for key, option in component["options"].items():
+                choices = option.get("items", option).get("enum", [])
+                note = f" ({', '.join(map(str, choices))})" if choices else ""
+                default = json.dumps(option["default"]) if "default" in option else "required"
+                rows.append([f"  {key}", default, option.get("description", "") + note])
+        _print_table([kind.capitalize(), "Default", "Description"], rows, text=3)
+        print()

@@ -1,0 +1,1 @@
+"""The generation loop, and stages on top of each other."""

@@ -1,0 +1,1 @@
+"""From TOML or Python objects to a checked plan."""

@@ -1,0 +1,216 @@
+"""What a recipe may say."""
+
+import itertools
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+
+from neuroevo.components.corruption import Corruption
+from neuroevo.components.genome import AutoencoderGenome, Genome
+from neuroevo.components.learner import Learner
+from neuroevo.components.measure import Measure
+from neuroevo.components.observer import Observer
+from neuroevo.components.ranges import Range, Settings
+from neuroevo.components.strategy import Strategy
+from neuroevo.components.task import Simulation, Task
+from neuroevo.components.trainer import Trainer
+from neuroevo.data.options import DataOptions
+from neuroevo.data.rows import Splits
+from neuroevo.errors import RecipeError, suggest
+from neuroevo.options import Options, option
+
+DataSchedule: TypeAlias = Literal["full", "mini-batch", "evo-batch"]
+PostTraining: TypeAlias = Literal["none", "full", "batch"]
+
+MAX_WIDTH = 100_000
+DEFAULT_NAMES = {"strategy": "truncation", "trainer": "gradient", "task": "reconstruction"}
+
+
+def as_table(choice: Any) -> Any:
+    """Spell out the short form `genome = "NAME"`."""
+    return {"name": choice} if isinstance(choice, str) else choice
+
+
+def by_name(choices: Any) -> Any:
+    """Spell out one component, or a list of them, as a table with their names for keys."""
+    if isinstance(choices, str) or (isinstance(choices, dict) and "name" in choices):
+        choices = [choices]
+    if not isinstance(choices, list):
+        return choices
+    listed = [one if isinstance(one, dict) else {"name": one} for one in choices]
+    named = {str(one.get("name")): one for one in listed}
+    if len(named) < len(listed):
+        raise RecipeError("a list names one thing twice; use a table with a key for each")
+    return named
+
+
+def _plugin(kind: str) -> BeforeValidator:
+    """Validate a table with the options of the component that it names."""
+
+    def build(choice: Any, info: ValidationInfo) -> Any:
+        table = as_table(choice)
+        if not isinstance(table, dict):
+            raise ValueError(f"expected the name of a {kind}, or a table of its name and options")
+        name = table.get("name", DEFAULT_NAMES.get(kind))
+        if not isinstance(name, str):
+            raise ValueError(f"needs a name; 'neuroevo plugins' lists each {kind}")
+        assert info.context is not None, "recipes are validated by load_recipe"
+        try:
+            component = info.context.find(kind, name)
+            return component.model_validate(table | {"name": name}, context=info.context)
+        except RecipeError as error:
+            raise ValueError(str(error)) from error
+
+    return BeforeValidator(build)
+
+
+def _plugins(kind: str) -> BeforeValidator:
+    """Let a table of components take their names from its keys, or be a list of them."""
+
+    def name(choices: Any) -> Any:
+        choices = by_name(choices)
+        if not isinstance(choices, dict):
+            raise ValueError(f"expected the name of a {kind}, or a table of them")
+        tables = {}
+        for key, one in choices.items():
+            if kind == "measure" and type(one) in (int, float):
+                one = {"weight": one}
+            if not isinstance(one, dict):
+                raise ValueError(f"{key} should be a table of its options, not {one!r}")
+            if ":" in key:
+                raise ValueError(f"to use a function, write custom.function = {key!r} in it")
+            tables[key] = {"name": key} | one
+        return tables
+
+    return BeforeValidator(name)
+
+
+Corruptions: TypeAlias = dict[str, Annotated[SerializeAsAny[Corruption], _plugin("corruption")]]
+Measures: TypeAlias = dict[str, Annotated[SerializeAsAny[Measure], _plugin("measure")]]
+
+_DEFAULTED: Any = Field({}, validate_default=True)
+
+
+class Stage(Options):
+    """One search, whose winner joins the network."""
+
+    genome: Annotated[SerializeAsAny[Genome], _plugin("genome")]
+    strategy: Annotated[SerializeAsAny[Strategy], _plugin("strategy")] = _DEFAULTED
+    trainer: Annotated[SerializeAsAny[Trainer], _plugin("trainer")] = _DEFAULTED
+    task: Annotated[SerializeAsAny[Task], _plugin("task")] = _DEFAULTED
+    corruptions: Annotated[Corruptions, _plugins("corruption")] = _DEFAULTED
+    fitness: Annotated[Measures, _plugins("measure")] = Field({"error": {}}, validate_default=True)
+
+    width: int | None = option(None, "Hidden nodes of the new layer.", ge=1, le=MAX_WIDTH)
+    max_width: int = option(MAX_WIDTH, "Wider members lose their last nodes.", ge=1, le=MAX_WIDTH)
+    tolerance: float = option(
+        0.0, "Extra error, as a share, that a narrower winner may have.", ge=0
+    )
+    generations: int = option(10, "The most generations to run.", ge=1)
+    patience: int = option(0, "Stop after this many without a better mean; 0 never does.", ge=0)
+    variation: bool = option(True, "If false, children are copies of their parents.")
+    data_schedule: DataSchedule = option("full", "Which rows a member trains on.")
+    shards: int = option(0, "Parts that a schedule cuts the rows into; 0 is one a trainee.", ge=0)
+    post_training: PostTraining = option("none", "Training after the last generation.")
+    precision: Literal["auto", "float32", "bfloat16"] = option("auto", "Of training's products.")
+    members_per_call: int = option(
+        0, "Members that train at once; 0 leaves it to the shapes.", ge=0
+    )
+
+    @model_validator(mode="after")
+    def _check_width(self) -> Self:
+        genome = self.genome.name
+        if self.genome.replaces_stack and self.width is not None:
+            raise ValueError(f"'{genome}' takes its widths from the stages before it; remove width")
+        if self.width is None and self.genome.needs_width and not self.genome.sizes_itself:
+            raise ValueError(f"needs a width: the number of hidden nodes of the '{genome}' layer")
+        if self.width is not None and self.width > self.max_width:
+            raise ValueError(f"width {self.width} is above max_width {self.max_width}")
+        if self.tolerance and len(self.strategy.objectives) == 1:
+            raise ValueError("tolerance needs a strategy that keeps a front of error against width")
+        return self
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        if not any(measure.weight for measure in self.fitness.values()):
+            raise ValueError("fitness needs a measure with a weight above 0")
+        for name in self.strategy.objectives:
+            if name not in (known := {"error", "width", *self.fitness}):
+                hint = f"Add it as fitness.{name} = 0. {suggest(name, known)}"
+                raise ValueError(f"the objective '{name}' is not in this stage's fitness. {hint}")
+        if "epochs" in self.trainer.ranges:
+            raise ValueError("trainer.epochs cannot be a range, as all members get equal work")
+        if isinstance(self.task, Simulation) and self.trainer.epochs:
+            raise ValueError(f"the task '{self.task.name}' has no gradient; set trainer = 'none'")
+        for name, corruption in self.corruptions.items():
+            if corruption.needs_code and not isinstance(self.genome, AutoencoderGenome):
+                raise ValueError(f"{name} needs a code, and '{self.genome.name}' has none")
+        return self
+
+    @property
+    def learner(self) -> Learner:
+        return Learner(self.genome, self.task, self.trainer, self.corruptions)
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        """The settings that evolve, by dotted name."""
+        return self.learner.ranges
+
+    def at(self, settings: Settings) -> Self:
+        """This stage with these values in place of its ranges."""
+        return self.replace(**vars(self.learner.at(settings)))
+
+    def rows_of(self, data: Splits) -> Splits:
+        return data.where(self.task.usable(data.rows))
+
+    @property
+    def mean_trainees(self) -> float:
+        """Rounds of training in a generation."""
+        return self.strategy.rounds(self.generations) / self.generations
+
+    @property
+    def shard_count(self) -> int:
+        return self.shards or self.strategy.trainees
+
+
+class CompareOptions(Options):
+    controls: list[str] = option([], "The controls to run; all of them if empty.")
+    restarts: int = option(10, "Independent runs in a control of restarts.", ge=1)
+    trials: int = option(8, "Full-length trials that a search of settings can afford.", ge=2)
+
+
+class Recipe(Options):
+    description: str = ""
+    seed: int = option(0, "Decides every random draw.", ge=0, lt=2**63)
+    time: float | None = option(None, "Seconds that `run` may take.", gt=0)
+    plugins: list[str] = option([], "Python files to load as plugins.")
+    data: DataOptions = DataOptions()
+    compare: CompareOptions = CompareOptions()
+    observers: list[Annotated[SerializeAsAny[Observer], _plugin("observer")]] = Field([])
+    stages: list[Stage] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _check_first_stage(self) -> Self:
+        if (genome := self.stages[0].genome).replaces_stack:
+            raise ValueError(f"'{genome.name}' needs an earlier stage to build its network")
+        for number, (below, stage) in enumerate(itertools.pairwise(self.stages), start=2):
+            if stage.width is None and stage.genome.needs_width:
+                raise ValueError(
+                    f"stages.{number}: needs a width; only the first is sized by the data"
+                )
+            if isinstance(stage.task, Simulation) != isinstance(below.task, Simulation) or (
+                isinstance(stage.task, Simulation) and not stage.genome.replaces_stack
+            ):
+                raise ValueError(f"stages.{number}: a simulation has no rows to build a layer on")
+            # A head can follow any stage. Anything else keeps the output that is there.
+            keeps = stage.genome.replaces_stack or stage.task.output == "input"
+            if keeps and stage.task.output != below.task.output:
+                raise ValueError(
+                    f"stages.{number}: its task is '{stage.task.name}', but the network so far "
+                    f"was built for '{below.task.name}'. Give it the same task, or add a head first"
+                )
+        return self
+
+    def as_table(self) -> dict[str, Any]:
+        """Every value filled in, as TOML can hold them."""
+        return self.model_dump(mode="json", exclude_none=True)

@@ -1,0 +1,170 @@
+"""A validated recipe with its data loaded: what running and comparing both start from."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from neuroevo.backend import device
+from neuroevo.components.network import Network
+from neuroevo.components.observer import Event, Listener, Outline, RunInfo
+from neuroevo.components.registry import Registry
+from neuroevo.components.source import DataSource
+from neuroevo.components.stack import Stack
+from neuroevo.components.task import Simulation
+from neuroevo.data.options import DataOptions
+from neuroevo.data.preparation import Data, Preparation
+from neuroevo.data.rows import Rows, Splits
+from neuroevo.errors import DataError, RecipeError, suggest
+from neuroevo.randomness import generator
+from neuroevo.recipe.loading import RecipeLike, fill_first_stage, load_recipe
+from neuroevo.recipe.schema import Recipe
+
+LOADING, SPLITTING = (0, 0), (0, 1)  # stages draw from positions that start with their number
+
+
+def prepare(
+    recipe: RecipeLike,
+    overrides: Mapping[str, Any] | None = None,
+    plugins: Iterable[object] = (),
+    *,
+    data: str | Path | None = None,
+    label: str | None = None,
+    seed: int | None = None,
+    time: float | None = None,
+) -> tuple[Recipe, Registry]:
+    """Validate a recipe with the caller's choices in it."""
+    source = None if data is None else str(data)
+    if isinstance(data, Path):
+        source = str(data.expanduser().absolute())  # never the data set of the same name
+    choices = {"data.source": source, "data.label": label, "seed": seed, "time": time}
+    chosen = {key: value for key, value in choices.items() if value is not None}
+    return load_recipe(recipe, {**(overrides or {}), **chosen}, plugins)
+
+
+def load_data(options: DataOptions, registry: Registry, seed: int) -> tuple[DataOptions, Data]:
+    """Load a data set by name, or a path, which becomes absolute, with the source that reads it."""
+    source, path = options.source, Path(options.source).expanduser()
+    if not source:
+        raise RecipeError("The recipe names no data. Pass --data SOURCE, or set data.source.")
+    sources: dict[str, DataSource] = {
+        name: component(name=name) for name, component in registry.components["source"].items()
+    }
+    rng, named = generator(seed, *LOADING), [name for name in sources if sources[name].named]
+    if source in named:
+        return options, sources[source].load(options, rng)
+    if not path.exists():
+        raise DataError(f"'{source}' is neither a path nor a data set. {suggest(source, named)}")
+    options = options.replace(source=str(path.resolve()))
+    for reader in sorted(sources.values(), key=lambda one: one.fallback):
+        if reader.reads(path):
+            return options, reader.load(options, rng)
+    kinds = [f"  {name}: {one.__doc__}" for name, one in sources.items() if not one.named]
+    raise DataError("\n".join([f"No source reads {path}. These are installed:", *kinds]))
+
+
+def scaled_for(recipe: Recipe) -> DataOptions:
+    """The recipe's data options, with a scaling that its first stage can reconstruct."""
+    linear = recipe.stages[0].genome.output_activation == "linear"
+    return recipe.data.replace(scaling=recipe.data.scaling or ("standard" if linear else "range"))
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    """With nothing left for the data to decide."""
+    registry: Registry
+    data: Splits
+    test: Rows
+    preparation: Preparation
+
+    @classmethod
+    def load(cls, recipe: Recipe, registry: Registry) -> Self:
+        if isinstance(task := recipe.stages[0].task, Simulation):
+            if recipe.data.source:
+                raise RecipeError(f"The task '{task.name}' uses no data. Leave out --data.")
+            options = recipe.data.replace(validation=0.0)
+            data = task.trials(generator(recipe.seed, *LOADING))
+        else:
+            options, data = load_data(scaled_for(recipe), registry, recipe.seed)
+        return cls.of(recipe.replace(data=options), registry, data)
+
+    @classmethod
+    def of(cls, recipe: Recipe, registry: Registry, data: Data) -> Self:
+        preparation = data.preparation or _identity(data.train.x.shape[1])
+        rows = replace(data.train, image_shape=preparation.image_shape)
+        splits = Splits.of(rows, recipe.data.validation, generator(recipe.seed, *SPLITTING))
+        if suggested := recipe.stages[0].genome.suggest(splits.train):
+            recipe = fill_first_stage(recipe, suggested, registry)
+        stages = [stage.replace(task=stage.task.given(splits.rows)) for stage in recipe.stages]
+        parts = {"training": splits.train, "validation": splits.validation, "test": data.test}
+        for stage, (name, part) in itertools.product(stages, parts.items()):
+            if len(part) and (usable := stage.task.usable(part)) is not None and not usable.any():
+                raise DataError(
+                    f"No {name} row has what '{stage.task.name}' needs. Label more rows."
+                )
+        return cls(recipe.replace(stages=stages), registry, splits, data.test, preparation)
+
+    def fingerprint(self) -> str:
+        """Changes if any prepared value does."""
+        digest = hashlib.sha256()
+        predicts = self.recipe.stages[-1].task.output != "input"
+        for rows in (self.data.rows, self.test):
+            for array in (rows.x, rows.labels, rows.present, rows.targets if predicts else None):
+                digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    def evaluate(self, stack: Stack) -> dict[str, float]:
+        """The test scores, which nothing is chosen by."""
+        stage = self.recipe.stages[-1]
+        train, test = stage.rows_of(self.data).rows, stage.rows_of(Splits(self.test, 0)).rows
+        scores = stage.task.evaluate(stack, train, test)
+        measured = {
+            f"fitness_{name}": measure.of(Network.of_stack(stack), train, test)
+            for name, measure in stage.fitness.items()
+            if measure.tested
+        }
+        # The first score is the main one, and should be what the stage was selected on.
+        return scores | measured if "error" in stage.fitness else measured | scores
+
+    @contextmanager
+    def watched(
+        self,
+        title: str,
+        stages: list[Outline],
+        folder: Path | None,
+        quiet: bool,
+        seconds_left: float = math.inf,
+    ) -> Iterator[Listener]:
+        """Open the observers, and give the function that tells them all of an event."""
+        observers = {
+            name: component(name=name)
+            for name, component in self.registry.components["observer"].items()
+            if component.automatic
+        } | {observer.name: observer for observer in self.recipe.observers}
+        rows, features = self.data.rows.x.shape
+        data, reading = f"a simulation ({features:,} inputs)", []
+        if source := self.recipe.data.source:
+            data = f"{Path(source).name} ({rows:,} training rows of {features:,})"
+            reading = self.preparation.summary()
+        info = RunInfo(title, data, reading, device(), stages, folder, quiet, seconds_left)
+        with ExitStack() as exits:
+            listeners = [exits.enter_context(one.watch(info)) for one in observers.values()]
+
+            def notify(event: Event) -> None:
+                for listener in listeners:
+                    listener(event)
+
+            yield notify
+
+
+def _identity(width: int) -> Preparation:
+    from neuroevo.data.tables.preparation import TablePreparation
+
+    return TablePreparation.identity(width)

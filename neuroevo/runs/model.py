@@ -1,0 +1,157 @@
+"""A trained network with its preparation, applied to new rows."""
+
+import json
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from neuroevo.backend import Array, load_keras
+from neuroevo.components.stack import forward
+from neuroevo.data.images import ImagePreparation
+from neuroevo.data.preparation import Block, Preparation, RawData
+from neuroevo.data.rows import Rows
+from neuroevo.errors import DataError, NeuroevoError
+from neuroevo.runs.folder import vacant
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PREPARATION = "preparation.json"
+CULPRITS = 3
+
+
+def column_errors(rows: Rows, reconstruction: Array, preparation: Preparation) -> Array:
+    """Each row's squared error in each of the preparation's features."""
+    starts = np.cumsum([0, *preparation.features().values()])[:-1]
+    return np.asarray(np.add.reduceat(rows.residuals(reconstruction), starts, axis=1))
+
+
+class Model:
+    """A folder with `model.keras`, `encoder.keras` and `preparation.json`.
+
+    Its methods take a path, a data frame or an array of raw rows. Keywords such as
+    `decimal=","` are options for reading them, as in a recipe's `[data]`.
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser().resolve()
+
+    @cached_property
+    def encoder(self) -> Any:
+        """The Keras model from the prepared matrix to codes."""
+        return self._load("encoder.keras")
+
+    @cached_property
+    def model(self) -> Any:
+        """The Keras model from the prepared matrix to its reconstruction or prediction."""
+        return self._load("model.keras")
+
+    @cached_property
+    def preparation(self) -> Preparation:
+        try:
+            saved = json.loads((self.path / PREPARATION).read_bytes())
+            if saved["kind"] == "images":
+                return ImagePreparation(**saved)
+            from neuroevo.data.tables.preparation import TablePreparation
+
+            return TablePreparation(**saved)
+        except (OSError, ValueError, LookupError) as error:
+            raise NeuroevoError(f"{self.path} has no readable {PREPARATION}.") from error
+
+    def prepare(self, data: RawData, **reading: Any) -> Array:
+        """The matrix that the Keras models take."""
+        return np.concatenate([block.rows.x for block in self.blocks(data, **reading)])
+
+    def encode(self, data: RawData, **reading: Any) -> Array:
+        return np.concatenate([self.codes(block) for block in self.blocks(data, **reading)])
+
+    def reconstruct(self, data: RawData, **reading: Any) -> Any:
+        """A table's features in their own units, or images as rows of floats in 0..1."""
+        self._require_autoencoder()
+        return self.preparation.restore(forward([self.model], self.prepare(data, **reading)))
+
+    def score(self, data: RawData, **reading: Any) -> "pd.DataFrame":
+        """Each row's identifiers, its `error`, and the columns that add the most to it."""
+        return self._table(self.scores, data, reading)
+
+    def predict(self, data: RawData, **reading: Any) -> "pd.DataFrame":
+        """Each row's identifiers, its `prediction`, and for a class, that class's `probability`."""
+        return self._table(self.predictions, data, reading)
+
+    def copy_to(self, folder: str | Path) -> "Model":
+        """Copy the three files into a new or empty folder."""
+        target = vacant(Path(folder).expanduser())
+        target.mkdir(parents=True, exist_ok=True)
+        for name in ("model.keras", "encoder.keras", PREPARATION):
+            shutil.copyfile(self.path / name, target / name)
+        return Model(target)
+
+    def blocks(self, data: RawData, **reading: Any) -> Iterator[Block]:
+        """Prepared rows in their order, a bounded number at a time."""
+        if isinstance(data, str | Path) and not (data := Path(data).expanduser()).exists():
+            raise DataError(f"There is no file or folder {data}.")
+        blocks = self.preparation.blocks(data, reading)
+        if (first := next(blocks, None)) is None:
+            raise DataError("The data has no rows.")
+        yield first
+        yield from blocks
+
+    def codes(self, block: Block) -> Array:
+        return forward([self.encoder], block.rows.x)
+
+    def scores(self, block: Block) -> dict[str, Array]:
+        self._require_autoencoder()
+        errors = column_errors(block.rows, forward([self.model], block.rows.x), self.preparation)
+        names, total = np.array(list(self.preparation.features()), object), errors.sum(axis=1)
+        scores, rows = {"error": total}, np.arange(len(errors))
+        for rank in range(1, min(CULPRITS, len(names)) + 1):
+            worst = errors.argmax(axis=1)
+            share = errors[rows, worst] / np.where(total > 0, total, 1)
+            scores |= {f"column_{rank}": names[worst], f"share_{rank}": share.round(3)}
+            errors[rows, worst] = -1
+        return scores
+
+    def predictions(self, block: Block) -> dict[str, Array]:
+        if (output := self.preparation.output) == "input":
+            raise NeuroevoError(
+                f"{self.path} holds an autoencoder, which predicts no label. Use encode or score, "
+                "or run a recipe whose last task predicts."
+            )
+        y = forward([self.model], block.rows.x)
+        if output == "class":
+            names = np.array(self.preparation.classes or range(y.shape[1]))
+            if all(re.fullmatch(r"0|-?[1-9]\d{0,14}", str(name)) for name in names):
+                names = names.astype(int)
+            return {"prediction": names[y.argmax(axis=1)], "probability": y.max(axis=1)}
+        if output == "number":
+            return {"prediction": y[:, 0]}
+        return {f"output_{n}": column for n, column in enumerate(y.T, start=1)}
+
+    def _table(
+        self, columns: Callable[[Block], dict[str, Array]], data: RawData, reading: dict[str, Any]
+    ) -> "pd.DataFrame":
+        import pandas as pd
+
+        parts = [block.beside(columns(block)) for block in self.blocks(data, **reading)]
+        table = pd.concat(parts, ignore_index=True)
+        return table.set_axis(data.index) if isinstance(data, pd.DataFrame) else table
+
+    def _require_autoencoder(self) -> None:
+        if self.preparation.output != "input":
+            raise NeuroevoError(f"{self.path} holds no autoencoder. Use predict or encode.")
+
+    def _load(self, name: str) -> Any:
+        try:
+            return load_keras().saving.load_model(self.path / name, compile=False, safe_mode=True)
+        except (OSError, ValueError, TypeError) as error:
+            if unknown := re.search(r"Could not locate \w+ '([^']+)'", str(error)):
+                raise NeuroevoError(
+                    f"{self.path / name} uses {unknown[1]}, which Keras does not know. From "
+                    "Python, import the module that registers it before you load the run."
+                ) from error
+            raise NeuroevoError(f"{self.path / name} is missing or damaged.") from error

@@ -1,0 +1,98 @@
+"""Writing codes, scores and predictions block by block, to `.csv` or `.npy`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from neuroevo.backend import Array
+from neuroevo.errors import NeuroevoError
+from neuroevo.files import replacing
+from neuroevo.runs.model import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMULA = r"^(\s*[=@]|[\t\r]|\s*[+-].*[^\d.])"
+"""What a spreadsheet would run, which a plain signed number is not."""
+
+
+def write_codes(model: Model, data: Path, out: Path, **reading: Any) -> int:
+    """Return the number of rows written."""
+    blocks = ((block, model.codes(block)) for block in model.blocks(data, **reading))
+    if _is_npy(data, out):
+        return _write_npy(out, (codes for _, codes in blocks))
+    frames = (
+        block.beside({f"code_{n}": column for n, column in enumerate(codes.T, start=1)})
+        for block, codes in blocks
+    )
+    return _write_csv(out, frames)
+
+
+def write_scores(model: Model, data: Path, out: Path, **reading: Any) -> int:
+    blocks = model.blocks(data, **reading)
+    if _is_npy(data, out):
+        return _write_npy(out, (model.scores(block)["error"] for block in blocks))
+    return _write_csv(out, (block.beside(model.scores(block)) for block in blocks))
+
+
+def write_predictions(model: Model, data: Path, out: Path, **reading: Any) -> int:
+    blocks = model.blocks(data, **reading)
+    if _is_npy(data, out):
+        return _write_npy(out, (_as_numbers(model.predictions(block)) for block in blocks))
+    return _write_csv(out, (block.beside(model.predictions(block)) for block in blocks))
+
+
+def _as_numbers(columns: dict[str, Array]) -> Array:
+    if "prediction" not in columns:
+        return np.column_stack(list(columns.values()))
+    if columns["prediction"].dtype.kind not in "if":
+        raise NeuroevoError("This model's classes are names. Write them to a .csv file.")
+    return columns["prediction"]
+
+
+def _is_npy(data: Path, out: Path) -> bool:
+    if out.suffix.lower() not in (".csv", ".npy"):
+        raise NeuroevoError(f"The output must be a .csv or .npy file, not {out}.")
+    if out.exists() and data.exists() and out.samefile(data):
+        raise NeuroevoError(f"{out} is the input. Choose another output.")
+    return out.suffix.lower() == ".npy"
+
+
+def _write_npy(path: Path, blocks: Iterable[Array]) -> int:
+    rows = 0
+    with replacing(path) as draft, draft.open("wb") as file:
+        for block in blocks:
+            # NumPy pads its header so that the number of rows can grow in place.
+            rows += len(block)
+            file.seek(0)
+            header = npy.header_data_from_array_1_0(block := np.ascontiguousarray(block))
+            npy.write_array_header_1_0(file, header | {"shape": (rows, *block.shape[1:])})
+            file.seek(0, 2)
+            file.write(block.tobytes())
+    return rows
+
+
+def _write_csv(path: Path, frames: "Iterable[pd.DataFrame]") -> int:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    rows = 0
+    with replacing(path) as draft, draft.open("wb") as file:
+        for frame in frames:
+            for name in frame.select_dtypes(exclude="number"):
+                frame[name] = _as_text(frame[name])
+            if not rows:
+                frame.iloc[:0].set_axis(_as_text(frame.columns), axis=1).to_csv(
+                    file, index=False, lineterminator="\n"
+                )
+            options = csv.WriteOptions(include_header=False)
+            csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), file, options)
+            rows += len(frame)
+    return rows
+
+
+def _as_text(cells: Any) -> Any:
+    return cells.astype("str").str.replace(FORMULA, r"'\1", regex=True)

@@ -1,0 +1,147 @@
+"""`neuroevo.run` and `neuroevo.resume`."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import tomli_w
+
+from neuroevo import files
+from neuroevo.components.attribution import attributing_errors
+from neuroevo.errors import DataError, NeuroevoError
+from neuroevo.evolution.dry_run import dry_run
+from neuroevo.recipe.loading import RecipeLike, Table, read_table, recipe_name
+from neuroevo.runs.checkpoint import Checkpoint, read_checkpoint
+from neuroevo.runs.folder import LOCK, RECIPE, lock, new_folder, vacant
+from neuroevo.runs.job import Job, prepare
+from neuroevo.runs.journal import CHECKPOINT, Journal
+from neuroevo.runs.results import Run, is_finished, load
+from neuroevo.runs.session import Session
+from neuroevo.training.cluster import connected
+
+
+def run(
+    recipe: RecipeLike,
+    *,
+    data: str | Path | None = None,
+    label: str | None = None,
+    out: str | Path | None = None,
+    seed: int | None = None,
+    time: float | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    plugins: Iterable[object] = (),
+    ray: str | None = None,
+    quiet: bool = False,
+    report: bool = True,
+) -> Run:
+    """Carry out a recipe: a TOML file, the name of a shipped one, or the same as a dictionary.
+
+    `time` is a budget in seconds. `overrides` maps dotted keys to values, as `--set` does.
+    `plugins` are modules or objects with hook implementations, to use beside the installed ones.
+    `ray` is `"local"`, or the address of a Ray cluster to train on.
+    `quiet` turns progress off, and `report=False` skips `report.html`.
+    """
+    choices = {"data": data, "label": label, "seed": seed, "time": time}
+    return begin(recipe, out, overrides, plugins, ray, **choices).finish(quiet, report)
+
+
+def resume(
+    run: str | Path,
+    *,
+    data: str | Path | None = None,
+    plugins: Iterable[object] = (),
+    ray: str | None = None,
+    quiet: bool = False,
+    report: bool = True,
+) -> Run:
+    """Continue a stopped run; a finished one is only loaded. Give `data` if it has moved."""
+    folder = Path(run).expanduser()
+    if is_finished(folder):
+        return load(folder)
+    return reopen(folder, data, plugins, ray).finish(quiet, report)
+
+
+@attributing_errors()
+def begin(
+    recipe: RecipeLike,
+    out: str | Path | None,
+    overrides: Mapping[str, Any] | None,
+    plugins: Iterable[object] = (),
+    ray: str | None = None,
+    **choices: Any,
+) -> Session:
+    """Check all that can be checked, and only then make the run's folder."""
+    started, name = monotonic(), recipe_name(recipe)
+    resolved, registry = prepare(recipe, overrides, plugins, **choices)
+    wanted = None if out is None else vacant(Path(out).expanduser())
+    job = Job.load(resolved, registry)
+    outlines = dry_run(job.recipe, job.data)
+    with ExitStack() as held:
+        cluster = held.enter_context(connected(ray)) if ray else None
+        folder = (wanted or new_folder(name)).absolute()
+        held.callback(lock(folder).release)
+        vacant(folder)  # another run may have come and gone while the data loaded
+        table = job.recipe.as_table()
+        files.write_text(folder / RECIPE, tomli_w.dumps(table))
+        checkpoint = Checkpoint(job.fingerprint(), _fingerprints(table))
+        return Session(
+            job, name, outlines, Journal(folder, checkpoint, started), held.pop_all(), cluster
+        )
+
+
+@attributing_errors()
+def reopen(
+    folder: Path, data: str | Path | None, plugins: Iterable[object] = (), ray: str | None = None
+) -> Session:
+    started, folder = monotonic(), folder.absolute()
+    has_run = (folder / CHECKPOINT).exists() or (folder / LOCK).exists()
+    if not (has_run and (folder / RECIPE).exists()):
+        raise NeuroevoError(f"{folder} is not the folder of a run.")
+    with ExitStack() as held:
+        held.callback(lock(folder).release)
+        saved = read_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
+        resolved, registry = prepare(folder / RECIPE, plugins=plugins, data=data)
+        table = read_table(folder / RECIPE)  # as it was written, whatever later releases add
+        if saved:
+            _adopt_edits(saved, _fingerprints(table), folder)
+        try:
+            job = Job.load(resolved, registry)
+            fresh = Checkpoint(job.fingerprint(), _fingerprints(table))
+            if saved and saved.data_fingerprint != fresh.data_fingerprint:
+                raise DataError(f"{job.recipe.data.source} has changed since the run began.")
+        except DataError as error:
+            raise DataError(
+                f"{error}\nIf the run's data is elsewhere, pass --data PATH."
+            ) from error
+        outlines = dry_run(job.recipe, job.data)
+        cluster = held.enter_context(connected(ray)) if ray else None
+        if data is not None:
+            table["data"]["source"] = job.recipe.data.source
+            files.write_text(folder / RECIPE, tomli_w.dumps(table))
+        journal = Journal(folder, saved or fresh, started)
+        return Session(job, folder.name, outlines, journal, held.pop_all(), cluster)
+
+
+def _adopt_edits(checkpoint: Checkpoint, fingerprints: list[str], folder: Path) -> None:
+    """Accept changes to unfinished stages; a change to the one under way restarts it."""
+    settled, old = 1 + len(checkpoint.finished), checkpoint.recipe_fingerprints
+    if fingerprints[:settled] != old[:settled]:
+        raise NeuroevoError(
+            f"{folder / RECIPE} has changed since the run began. Only its time, its plugins and "
+            "its unfinished stages may change: undo the rest, or run it anew."
+        )
+    if fingerprints[: settled + 1] != old[: settled + 1]:
+        checkpoint.state, checkpoint.history_bytes = None, checkpoint.finished_history_bytes
+    checkpoint.recipe_fingerprints = fingerprints
+
+
+def _fingerprints(table: Table) -> list[str]:
+    """Of a saved recipe's values, so that line ends and comments do not count."""
+    whole = {key: value for key, value in table.items() if key not in ("stages", "time", "plugins")}
+    whole["data"] = whole.get("data", {}) | {"source": ""}  # the data has its own fingerprint
+    texts = (json.dumps(part, sort_keys=True) for part in [whole, *table["stages"]])
+    return [hashlib.sha256(text.encode()).hexdigest() for text in texts]

@@ -1,0 +1,1 @@
+"""Compiled calls that train and score a population, here or on Ray."""
