@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,6 +38,10 @@ NewData = Annotated[Path, Argument(help="A file or folder like the one that the 
 OutFile = Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .csv or .npy file.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Train on Ray: 'local', or a cluster.")]
+Plugins = Annotated[
+    list[str] | None,
+    Option("--plugin", metavar="FILE.py|MODULE", help="Import this Python; repeat for more."),
+]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 
 
@@ -71,6 +76,7 @@ def run(
     seed: Annotated[int | None, Option(metavar="N", help="Replaces the recipe's seed.")] = None,
     time: Annotated[str | None, Option(metavar="DURATION", help="A budget, such as 10m.")] = None,
     settings: Settings = None,
+    plugins: Plugins = None,
     ray: Ray = None,
     quiet: Quiet = False,
 ) -> None:
@@ -84,15 +90,15 @@ def run(
         "seed": seed,
         "time": time and _seconds(time),
     }
-    display.show_run(
-        finish_stoppably(lambda: begin(recipe, out, _parsed(settings), ray=ray, **choices), quiet)
-    )
+    start = partial(begin, recipe, out, _parsed(settings), plugins or (), ray, **choices)
+    display.show_run(finish_stoppably(start, quiet))
 
 
 @app.command()
 def resume(
     run: RunFolder,
     data: Annotated[str | None, Option(metavar="PATH", help="Its data, if that has moved.")] = None,
+    plugins: Plugins = None,
     ray: Ray = None,
     quiet: Quiet = False,
 ) -> None:
@@ -104,7 +110,7 @@ def resume(
     if is_finished(run):
         print(f"{neuroevo.load(run).path} is already finished; nothing was changed.")
     else:
-        display.show_run(finish_stoppably(lambda: reopen(run, data, ray=ray), quiet))
+        display.show_run(finish_stoppably(lambda: reopen(run, data, plugins or (), ray), quiet))
 
 
 @app.command()
@@ -177,6 +183,7 @@ def compare(
         list[str] | None, Option(metavar="NAME", help="Run this control; repeat for more.")
     ] = None,
     settings: Settings = None,
+    plugins: Plugins = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
@@ -188,6 +195,7 @@ def compare(
         "label": label,
         "seeds": seeds,
         "controls": control or [],
+        "plugins": plugins or (),
     }
     result = stoppable(
         lambda: neuroevo.compare(recipe, overrides=_parsed(settings), quiet=quiet, **choices)

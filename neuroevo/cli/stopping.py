@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import signal
 import sys
 import threading
@@ -11,6 +10,7 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from neuroevo.errors import NeuroevoError
+from neuroevo.runs.hints import resume_command
 from neuroevo.runs.results import Run
 from neuroevo.runs.session import Session
 
@@ -54,6 +54,6 @@ def finish_stoppably(open_session: Callable[[], Session], quiet: bool) -> Run:
             return "Nothing was changed."
         with contextlib.suppress(NeuroevoError):  # the checkpoint before it still stands
             sessions[0].journal.flush()
-        return f"To continue: neuroevo resume {shlex.quote(str(sessions[0].folder))}"
+        return f"To continue: {resume_command(sessions[0].folder, sessions[0].job)}"
 
     return stoppable(work, on_stop)

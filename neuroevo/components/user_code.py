@@ -2,9 +2,11 @@
 
 import hashlib
 import importlib
+import shlex
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from importlib.metadata import entry_points
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
@@ -12,12 +14,17 @@ from typing import Any
 
 from pydantic_core import core_schema
 
+from neuroevo import backend
 from neuroevo.errors import NeuroevoError, PluginError, RecipeError, suggest
 
 
 @dataclass(frozen=True)
 class Function:
-    """An option that takes `FILE.py:NAME`, `MODULE:NAME` or, from Python, a callable."""
+    """An option that takes `FILE.py:NAME`, `MODULE:NAME` or, from Python, a callable.
+
+    >>> UserCode().function("math:sqrt")(9)
+    3.0
+    """
 
     reference: str
     target: Callable[..., Any]
@@ -43,19 +50,55 @@ class Function:
         )
 
 
-@dataclass(frozen=True)
 class UserCode:
-    folder: Path = Path()
-    """The recipe's, where a relative path is tried before the working folder."""
-    given: Iterable[Callable[..., Any]] = ()
-    """Functions that cannot be imported by name, such as lambdas."""
-    _modules: dict[Path, ModuleType] = field(default_factory=dict)
+    """Finds and imports a recipe's code, and remembers what it imported.
+
+    `folder` is the recipe's, where a relative path is tried before the working folder. `plugins`
+    are the caller's: files, modules or their names, functions, and objects with hooks. Unless the
+    recipe is `trusted`, it can name only those and the installed plugins.
+    """
+
+    def __init__(
+        self, folder: Path = Path(), plugins: Iterable[object] = (), trusted: bool = True
+    ) -> None:
+        # A stored recipe's folder is not searched, or a file in it could pass for the caller's.
+        self.folder, self.trusted = folder if trusted else Path(), trusted
+        self.files: list[Path] = []
+        self.objects: list[object] = []
+        self.imported: dict[str, None] = {}
+        """The files and modules that a resumed run must be given, in order."""
+        self.has_unnamed = False
+        """Whether it must also be given something that has no name to import it by."""
+        self._modules: dict[Path, ModuleType] = {}
+        for plugin in [plugins] if isinstance(plugins, str | Path) else plugins:
+            if isinstance(plugin, Path) or (isinstance(plugin, str) and plugin.endswith(".py")):
+                self.files.append(self._find(str(plugin)))
+            elif (
+                given := _import(plugin) if isinstance(plugin, str) else plugin
+            ) not in self.objects:
+                self.objects.append(given)
+                self._remember(given.__name__ if isinstance(given, ModuleType) else None)
 
     def locate(self, name: str) -> Path:
-        for path in (self.folder / Path(name).expanduser(), Path(name).expanduser()):
-            if path.suffix == ".py" and path.is_file():
-                return path.resolve()
-        raise RecipeError(f"There is no .py file '{name}' beside the recipe or in this folder.")
+        """The file that a recipe means. Where the caller gave one, the recipe's may have moved."""
+        if self.trusted:
+            return self._find(name)
+        if Path(name) in self.files:
+            return Path(name)
+        for path in self.files:
+            if path.name == Path(name).name:
+                return path
+        raise _not_given(name)
+
+    def load(self, place: str) -> ModuleType:
+        """Import the `FILE.py` or `MODULE` that a recipe names."""
+        if place.endswith(".py"):
+            return self.module(self.locate(place))
+        if not (self.trusted or self._was_given(place) or _is_installed(place)):
+            return self.module(self._file_for(place))
+        module = _import(place)
+        self._remember(place)
+        return module
 
     def module(self, path: Path) -> ModuleType:
         """Run a file, once for each recipe so that an edit takes effect in a live interpreter."""
@@ -73,36 +116,87 @@ class UserCode:
             finally:
                 sys.path.remove(str(path.parent))
             self._modules[path] = module
+            self.imported[str(path)] = None
         return self._modules[path]
 
     def function(self, value: Any) -> Function:
+        if isinstance(value, Function):
+            return value
         if callable(value):
-            return value if isinstance(value, Function) else Function(_reference(value), value)
+            reference = _reference(value)
+            self._remember(None if "<" in reference else value.__module__)
+            return Function(reference, value)
         place, _, name = str(value).rpartition(":")
         if not (isinstance(value, str) and place and name):
             raise ValueError(f"should be 'FILE.py:FUNCTION' or 'MODULE:FUNCTION', not {value!r}")
-        if len(given := [one for one in self.given if _reference(one) == value]) == 1:
+        given = [item for item in self.objects if callable(item) and _reference(item) == value]
+        if len(given) == 1:
             return Function(value, given[0])
         if "<" in name:
             raise ValueError(
                 f"{value} cannot be imported. Pass it again: resume(run, plugins=[function])"
             )
-        if place.endswith(".py"):
-            module = self.module(path := self.locate(place))
-            place = str(path)
-        else:
-            try:
-                module = importlib.import_module(place)
-            except Exception as error:
-                raise PluginError.of(f"Importing {place}", error) from error
+        module = self.load(place)
         try:
             target = attrgetter(name)(module)
         except AttributeError:
             target = None
         if not callable(target):
-            known = [key for key, one in vars(module).items() if callable(one)]
+            known = [key for key, item in vars(module).items() if callable(item)]
             raise ValueError(f"{place} has no function '{name}'. {suggest(name, known)}")
-        return Function(f"{place}:{name}", target)
+        if _is_installed(place) and not _is_installed(str(getattr(target, "__module__", ""))):
+            # The plugin only imported this function, as it might import any of `os`.
+            if not (self.trusted or self._was_given(place)):
+                raise _not_given(place)
+            self.imported[place] = None
+        return Function(f"{module.__file__ if place.endswith('.py') else place}:{name}", target)
+
+    def _find(self, name: str) -> Path:
+        for path in (self.folder / Path(name).expanduser(), Path(name).expanduser()):
+            if path.suffix == ".py" and path.is_file():
+                return path.resolve()
+        where = "beside the recipe or in this folder" if self.trusted else "in this folder"
+        raise RecipeError(f"There is no .py file '{name}' {where}.")
+
+    def _file_for(self, module: str) -> Path:
+        """The caller's file that stands in for a module of its name."""
+        for path in self.files:
+            if path.stem == module:
+                return path
+        raise _not_given(module)
+
+    def _was_given(self, module: str) -> bool:
+        return any(
+            isinstance(item, ModuleType) and item.__name__ == module for item in self.objects
+        )
+
+    def _remember(self, module: str | None) -> None:
+        if module is None or module not in sys.modules or "@" in module:
+            self.has_unnamed = True
+        elif not _is_installed(module):
+            self.imported[module] = None
+
+
+def _import(module: str) -> ModuleType:
+    backend.configure()  # the module may import Keras
+    try:
+        return importlib.import_module(module)
+    except Exception as error:
+        raise PluginError.of(f"Importing {module}", error) from error
+
+
+def _is_installed(module: str) -> bool:
+    """Whether a module is an installed plugin or part of one. A `__main__` runs when imported."""
+    return "__main__" not in module and any(
+        f"{module}.".startswith(f"{entry.module}.") for entry in entry_points(group="neuroevo")
+    )
+
+
+def _not_given(place: str) -> NeuroevoError:
+    return NeuroevoError(
+        f"The run's recipe names the Python code {place}, which is not imported unasked.\n"
+        f"If you trust it, add --plugin {shlex.quote(place)} (in Python, plugins=[{place!r}])."
+    )
 
 
 def _reference(function: Callable[..., Any]) -> str:

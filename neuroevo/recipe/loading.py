@@ -12,7 +12,7 @@ from neuroevo.components.registry import KINDS, Registry
 from neuroevo.components.user_code import UserCode
 from neuroevo.errors import RecipeError, suggest
 from neuroevo.options import explain, lookup
-from neuroevo.recipe.migrations import upgrade_stage
+from neuroevo.recipe.migrations import upgrade
 from neuroevo.recipe.schema import DEFAULT_NAMES, Recipe, Stage, as_table, by_name
 
 Table: TypeAlias = dict[str, Any]
@@ -51,10 +51,19 @@ def read_table(recipe: RecipeLike) -> Table:
 
 
 def load_recipe(
-    recipe: RecipeLike, overrides: Mapping[str, Any], plugins: Iterable[object] = ()
+    recipe: RecipeLike,
+    overrides: Mapping[str, Any],
+    plugins: Iterable[object] = (),
+    trusted: bool = True,
 ) -> tuple[Recipe, Registry]:
-    """Validate a recipe, which imports any Python files that it names."""
-    table = read_table(recipe)
+    """Validate a recipe, which imports the Python that it names.
+
+    A recipe that is not `trusted` may name only the code in `plugins` and installed plugins.
+    """
+    table, folder = read_table(recipe), Path()
+    if not isinstance(recipe, dict):
+        path = find_recipe(recipe)
+        table, folder = upgrade(table, path), path.parent
     for key, value in overrides.items():
         _assign(table, key.split("."), value, key)
     defaults = table.get("defaults", {})
@@ -67,18 +76,12 @@ def load_recipe(
     if isinstance(stages := table.get("stages"), list):
         merged["stages"] = [_inherit(defaults, stage) for stage in stages]
         _refuse_idle_overrides(overrides, merged["stages"])
-        merged["stages"] = list(map(upgrade_stage, merged["stages"]))
 
-    plugins = list(plugins)
-    paths = [one for one in plugins if isinstance(one, str | Path)]
-    functions = [one for one in plugins if callable(one) and not isinstance(one, type)]
-    code = UserCode(Path() if isinstance(recipe, dict) else find_recipe(recipe).parent, functions)
-    named = merged.get("plugins", [])
-    files = [
-        code.locate(str(one)) for one in [*(named if isinstance(named, list) else [named]), *paths]
-    ]
+    code, named = UserCode(folder, plugins, trusted), merged.get("plugins", [])
+    files = [code.locate(str(name)) for name in (named if isinstance(named, list) else [named])]
+    files = list(dict.fromkeys([*files, *code.files]))
     merged["plugins"] = list(map(str, files))
-    registry = Registry([one for one in plugins if one not in paths], files, code)
+    registry = Registry(code.objects, files, code)
     try:
         return Recipe.model_validate(merged, context=registry), registry
     except ValidationError as error:

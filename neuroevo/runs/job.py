@@ -38,6 +38,7 @@ def prepare(
     label: str | None = None,
     seed: int | None = None,
     time: float | None = None,
+    trusted: bool = True,
 ) -> tuple[Recipe, Registry]:
     """Validate a recipe with the caller's choices in it."""
     source = None if data is None else str(data)
@@ -45,7 +46,7 @@ def prepare(
         source = str(data.expanduser().absolute())  # never the data set of the same name
     choices = {"data.source": source, "data.label": label, "seed": seed, "time": time}
     chosen = {key: value for key, value in choices.items() if value is not None}
-    return load_recipe(recipe, {**(overrides or {}), **chosen}, plugins)
+    return load_recipe(recipe, {**(overrides or {}), **chosen}, plugins, trusted)
 
 
 def load_data(options: DataOptions, registry: Registry, seed: int) -> tuple[DataOptions, Data]:

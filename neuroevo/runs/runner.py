@@ -17,6 +17,7 @@ from neuroevo.evolution.dry_run import dry_run
 from neuroevo.recipe.loading import RecipeLike, Table, read_table, recipe_name
 from neuroevo.runs.checkpoint import Checkpoint, read_checkpoint
 from neuroevo.runs.folder import LOCK, RECIPE, lock, new_folder, vacant
+from neuroevo.runs.hints import resume_call
 from neuroevo.runs.job import Job, prepare
 from neuroevo.runs.journal import CHECKPOINT, Journal
 from neuroevo.runs.results import Run, is_finished, load
@@ -41,12 +42,12 @@ def run(
     """Carry out a recipe: a TOML file, the name of a shipped one, or the same as a dictionary.
 
     `time` is a budget in seconds. `overrides` maps dotted keys to values, as `--set` does.
-    `plugins` are modules or objects with hook implementations, to use beside the installed ones.
+    `plugins` are files, modules or objects with hooks, to use beside the installed ones.
     `ray` is `"local"`, or the address of a Ray cluster to train on.
     `quiet` turns progress off, and `report=False` skips `report.html`.
     """
     choices = {"data": data, "label": label, "seed": seed, "time": time}
-    return begin(recipe, out, overrides, plugins, ray, **choices).finish(quiet, report)
+    return _finish(begin(recipe, out, overrides, plugins, ray, **choices), quiet, report)
 
 
 def resume(
@@ -58,11 +59,22 @@ def resume(
     quiet: bool = False,
     report: bool = True,
 ) -> Run:
-    """Continue a stopped run; a finished one is only loaded. Give `data` if it has moved."""
+    """Continue a stopped run; a finished one is only loaded. Give `data` if it has moved.
+
+    Python files and modules that the run's recipe names are imported only if `plugins` lists them.
+    """
     folder = Path(run).expanduser()
     if is_finished(folder):
         return load(folder)
-    return reopen(folder, data, plugins, ray).finish(quiet, report)
+    return _finish(reopen(folder, data, plugins, ray), quiet, report)
+
+
+def _finish(session: Session, quiet: bool, report: bool) -> Run:
+    try:
+        return session.finish(quiet, report)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"To continue: {resume_call(session.folder, session.job)}")
+        raise
 
 
 @attributing_errors()
@@ -104,7 +116,7 @@ def reopen(
     with ExitStack() as held:
         held.callback(lock(folder).release)
         saved = read_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
-        resolved, registry = prepare(folder / RECIPE, plugins=plugins, data=data)
+        resolved, registry = prepare(folder / RECIPE, plugins=plugins, data=data, trusted=False)
         table = read_table(folder / RECIPE)  # as it was written, whatever later releases add
         if saved:
             _adopt_edits(saved, _fingerprints(table), folder)

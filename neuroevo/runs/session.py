@@ -53,12 +53,8 @@ class Session:
                 stack = self._build(notify)
                 self.journal.flush()
                 return self._conclude(stack, report)
-        except DivergedError:
+        except (DivergedError, KeyboardInterrupt):
             self.journal.flush()
-            raise
-        except KeyboardInterrupt as interrupt:
-            self.journal.flush()
-            interrupt.add_note(f"To continue: neuroevo.resume({str(self.folder)!r})")
             raise
         finally:
             self.held.close()

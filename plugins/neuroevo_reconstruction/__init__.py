@@ -1,9 +1,10 @@
 """The autoencoder's task: give back the input."""
 
 from collections.abc import Mapping
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import numpy as np
+from pydantic import model_validator
 
 import neuroevo
 from neuroevo import (
@@ -24,6 +25,10 @@ from neuroevo_reconstruction.probes import Probe, run_probes
 
 OUTPUT_RANGES = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}
 BLOCK_ROWS = 8192
+MOVED = {
+    "warp": 'warp = {{ affine = {0}, elastic = {0}, share = 0.5, target = "warped" }}',
+    "code_noise": "code-noise = {{ deviation = {0} }}",
+}
 
 
 class Reconstruction(neuroevo.Task):
@@ -38,6 +43,19 @@ class Reconstruction(neuroevo.Task):
     temperature: float = option(0.25, "Of that loss; lower minds the nearest rows more.", gt=0)
     probes: list[Probe] = option(["svm"], "Classifiers that test the finished network.")
     probe_rows: int = option(60_000, "The most rows that a probe is fitted on.", ge=10)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_moved_options(cls, table: Any) -> Any:
+        steps = [
+            f"{name} is now a corruption. Remove it"
+            + (f", and give the stage corruptions.{new.format(table[name])}" if table[name] else "")
+            for name, new in MOVED.items()
+            if isinstance(table, dict) and name in table
+        ]
+        if steps:
+            raise ValueError("; ".join(steps))
+        return table
 
     def arrays(self, rows: Rows) -> Mapping[str, Array]:
         return {"x": rows.x} | ({} if rows.present is None else {"present": rows.present})

@@ -87,7 +87,7 @@ def test_a_local_file_is_imported_to_run_and_resume_but_never_to_load(images, tm
     source = write_plugin(Path("local")) / "local.py"
     source.write_text(source.read_text() + "open('imports', 'a').write('.')\n")
     table = recipe(genome="local") | {"plugins": ["local/local.py"]}
-    finished = resume(stopped(table, images))
+    finished = resume(stopped(table, images), plugins=[source])
     assert Path("imports").read_text() == ".."
     assert neuroevo.load(finished.path).encode(pixels(3)).shape == (3, 5)
     write_report(resume(finished.path))
@@ -193,7 +193,7 @@ def test_a_resume_refuses_a_plugin_that_now_computes_something_else(images, afte
     folder = stopped(table, images, after, plugins=[source])
     source.write_text(source.read_text().replace("tanh", "sigmoid"))
     with pytest.raises(neuroevo.NeuroevoError, match="Stage 1's saved genes now have the error"):
-        resume(folder)
+        resume(folder, plugins=[source])
 
 
 def test_branching_on_an_evolved_option_is_blamed_before_training(images):

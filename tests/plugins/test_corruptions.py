@@ -7,7 +7,6 @@ from neuroevo import Clock, Member, Rows, fork, ops, uniform
 from neuroevo.components.genes import freeze
 from neuroevo.components.learner import Learner
 from neuroevo.data.rows import Splits
-from neuroevo.runs.job import prepare
 from neuroevo.training.engine import Engine
 from neuroevo.training.plan import Plan
 from neuroevo_corruptions import DropConnect, Dropout, Gaussian, Masking, Warp
@@ -15,7 +14,7 @@ from neuroevo_gradient import GradientDescent
 from neuroevo_reconstruction import Reconstruction
 from neuroevo_reconstruction.contrast import contrastive_loss
 from neuroevo_tied_ga import Tied
-from support import REGISTERED, pixels, recipe
+from support import REGISTERED, pixels
 
 pytestmark = pytest.mark.backend
 
@@ -81,13 +80,6 @@ def test_a_warp_moves_an_image_by_about_its_strength():
         centres = profile @ np.arange(side) / profile.sum(axis=1)
         assert centres.mean() == pytest.approx(side // 2, abs=0.2)
         assert centres.std() == pytest.approx(0.03 * side, rel=0.25)
-
-
-def test_format_1s_task_options_become_corruptions():
-    [stage] = prepare(recipe(task={"warp": 0.05, "code_noise": 0.1}))[0].stages
-    warp, noise = stage.corruptions.values()
-    assert (warp.affine, warp.elastic, warp.share, warp.target) == (0.05, 0.05, 0.5, "warped")
-    assert (noise.name, noise.deviation) == ("code-noise", 0.1)
 
 
 def test_contrast_draws_two_corruptions_of_a_row_to_one_code():
