@@ -33,7 +33,8 @@ from .data.options import DataOptions
 from .data.preparation import Data, Output
 from .data.rows import Rows
 from .data.tables.loading import load_table
-from .errors import DataError, DivergedError, NeuroevoError, PluginError, RecipeError
+from .data.tables.reading import holds_table
+from .errors import DataError, DataWarning, DivergedError, NeuroevoError, PluginError, RecipeError
 from .estimators.autoencoder import EvolvedAutoencoder
 from .evolution.trial import Trial
 from .inspection import inspect
@@ -58,6 +59,7 @@ __all__ = [
     "DataError",
     "DataOptions",
     "DataSource",
+    "DataWarning",
     "DivergedError",
     "Event",
     "EvolvedAutoencoder",
@@ -102,6 +104,7 @@ __all__ = [
     "dense",
     "fork",
     "holds_images",
+    "holds_table",
     "hookimpl",
     "inherit_zeros",
     "inspect",

@@ -23,6 +23,10 @@ class DataError(NeuroevoError, ValueError):
     """Data cannot be found, read or used."""
 
 
+class DataWarning(UserWarning):
+    """New rows were used, but something about them may make the results mislead."""
+
+
 class DivergedError(NeuroevoError):
     """Training left no member with a finite error."""
 

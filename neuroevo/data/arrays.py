@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from neuroevo.backend import Array
+from neuroevo.data.archives import check_archive
 from neuroevo.errors import DataError, suggest
 
 SUFFIXES = (".npy", ".npz")
@@ -15,11 +16,14 @@ ROW_NAMES, LABEL_NAMES = ("x", "data", "features", "images"), ("y", "label", "la
 def read_arrays(path: Path, label: str | None = None) -> tuple[Array, Array | None]:
     """The rows of a `.npy` or `.npz` file, and the labels if an archive has them."""
     try:
+        check_archive(path)
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return loaded, None
         with loaded:
             arrays = dict(loaded)
+    except DataError:
+        raise
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
         raise DataError(f"{path} is damaged, or is not a NumPy file of plain arrays.") from error
 

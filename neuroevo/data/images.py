@@ -1,18 +1,18 @@
 """Images as rows: from a folder of image files, or from an array."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from dataclasses import replace
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image, ImageOps
 
 from neuroevo.backend import Array
 from neuroevo.data import arrays
+from neuroevo.data.image_files import image_files, read_image, survey, to_unit_range
 from neuroevo.data.options import DataOptions
 from neuroevo.data.preparation import (
     BLOCK_CELLS,
@@ -24,18 +24,22 @@ from neuroevo.data.preparation import (
     Preparation,
     RawData,
 )
-from neuroevo.data.rows import Rows
-from neuroevo.errors import DataError
-
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-MAX_VALUES = 4096
-"""Image files with more values than this are scaled down."""
+from neuroevo.data.rows import Rows, find_copies, offset_of
+from neuroevo.errors import DataError, naming
 
 
 class ImagePreparation(Preparation):
+    """Flattens images of one shape to rows of floats in 0..1.
+
+    >>> ImagePreparation(shape=(1, 2, 1)).scale(np.array([[[0, 255]]])).tolist()
+    [[0.0, 1.0]]
+    """
+
     kind: str = "images"
     shape: tuple[int, int, int]
     """Height, width and channels."""
+    pixel_range: tuple[float, float] | None = None
+    """What becomes 0..1, for images of more than a byte a pixel."""
 
     @property
     def image_shape(self) -> tuple[int, ...]:
@@ -75,6 +79,9 @@ class ImagePreparation(Preparation):
                 f"Expected images of {self.shape} or rows of {values} numbers; "
                 f"got {pixels.dtype} {pixels.shape}."
             )
+        is_scaled = pixels.dtype.kind == "f" and 0 <= pixels.min() <= pixels.max() <= 1
+        if self.pixel_range and not is_scaled and pixels.dtype != np.uint8:
+            pixels = to_unit_range(pixels, self.pixel_range)
         x = np.divide(pixels, 255 if pixels.dtype.kind in "iu" else 1, dtype=np.float32)
         if not 0 <= x.min() <= x.max() <= 1:
             raise DataError(
@@ -84,84 +91,57 @@ class ImagePreparation(Preparation):
         return np.asarray(x).reshape(len(x), values)
 
     def read(self, paths: list[Path]) -> Array:
-        return self.scale(np.stack([self._pixels(path) for path in paths]))
-
-    def _pixels(self, path: Path) -> Array:
-        height, width, channels = self.shape
-        with _opened(path) as file:
-            image = ImageOps.exif_transpose(file)
-            if image.mode == "F":
-                raise DataError(
-                    f"{path} holds floats. Save it with 8 or 16 bits, or use a NumPy file."
-                )
-            if image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them
-                image = Image.fromarray((np.asarray(image) // 257).astype(np.uint8))
-            white = Image.new("RGBA", image.size, "white")
-            image = Image.alpha_composite(white, image.convert("RGBA"))
-        return np.asarray(image.convert("L" if channels == 1 else "RGB").resize((width, height)))
-
-
-def image_files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+        return np.stack([read_image(path, self.shape, self.pixel_range).ravel() for path in paths])
 
 
 def holds_images(path: Path) -> bool:
+    """Whether this is a folder of image files, or a NumPy file of images."""
     if path.is_dir():
         return bool(image_files(path))
-    return path.suffix.lower() in arrays.SUFFIXES and arrays.read_arrays(path)[0].ndim > 2
+    with naming(path):
+        return path.suffix.lower() in arrays.SUFFIXES and arrays.read_arrays(path)[0].ndim > 2
 
 
-def load_images(options: DataOptions, rng: Generator) -> Data:
-    """Load a folder, whose subfolders are the labels, or a NumPy file of images."""
-    path = Path(options.source)
-    if path.is_dir():
+def load_images(options: DataOptions, rng: Generator, pixels: Array | None = None) -> Data:
+    """Load a folder, whose subfolders are the labels, or a NumPy file of images, or `pixels`."""
+    path, labels = Path(options.source), None
+    source = path if pixels is None else "The array"
+    if pixels is None and path.is_dir():
         paths = image_files(path)
-        preparation = ImagePreparation(shape=_common_shape(paths))
-        x, names = preparation.read(paths), np.array([one.parent.name for one in paths])
+        shape, pixel_range = survey(paths)
+        preparation = ImagePreparation(shape=shape, pixel_range=pixel_range)
+        x, labels = preparation.read(paths), np.array([file.parent.name for file in paths])
     else:
-        pixels, labels = arrays.read_arrays(path, options.label)
-        if pixels.shape[3:] not in ((), (1,), (3,)) or not pixels.size:
-            raise DataError(
-                f"{path} has the shape {pixels.shape}, not (images, height, width[, 3])."
-            )
-        height, width, channels = (*pixels.shape, 1)[1:4]
-        if height * width * channels > MAX_FEATURES:
-            raise DataError(f"{path} has images past the limit of {MAX_FEATURES:,} values.")
+        if pixels is None:
+            pixels, labels = arrays.read_arrays(path, options.label)
         if options.label and labels is None:
-            raise DataError(f"{path} holds no labels. Leave out --label.")
-        preparation = ImagePreparation(shape=(height, width, channels))
-        x, names = preparation.scale(pixels), np.zeros(len(pixels)) if labels is None else labels
+            raise DataError(f"{source} holds no labels. Leave out --label.")
+        preparation = _suited_to(pixels, source)
+        x = preparation.scale(pixels)
     if len(x) < MIN_ROWS:
-        raise DataError(f"{path} has {len(x)} images; a run needs {MIN_ROWS}.")
-    classes, numbers = np.unique(names, return_inverse=True)
-    rows = Rows(x)
+        raise DataError(f"{source} has {len(x)} images; a run needs {MIN_ROWS}.")
+    labels = np.zeros(len(x)) if labels is None else labels
+    classes, class_numbers = np.unique(labels, return_inverse=True)
+    rows = Rows(x, numbers=np.arange(len(x)))
+    if options.keep_copies_together:
+        digests = b"".join(blake2b(row.tobytes(), digest_size=8).digest() for row in x)
+        rows = replace(rows, copies=find_copies([np.frombuffer(digests, np.uint64), class_numbers]))
     if len(classes) > 1:
-        preparation.classes = list(map(str, classes))
-        rows = Rows(x, numbers, targets=names.astype(float) if names.dtype.kind in "iuf" else None)
+        targets = labels.astype(float) if labels.dtype.kind in "iuf" else None
+        preparation.classes, preparation.label_offset = list(map(str, classes)), offset_of(targets)
+        rows = replace(
+            rows, labels=class_numbers, targets=targets, target_offset=preparation.label_offset
+        )
     return Data(*rows.split(TEST_SHARE, rng), preparation)
 
 
-def _common_shape(paths: list[Path]) -> tuple[int, int, int]:
-    sizes: Counter[tuple[int, int]] = Counter()
-    channels = 1
-    for path in paths:
-        with _opened(path) as image:
-            sizes[image.size] += 1
-            channels = channels if Image.getmodebase(image.mode) == "L" else 3
-    [((width, height), _)] = sizes.most_common(1)
-    shrink = min(1, math.sqrt(MAX_VALUES / (width * height * channels)))
-    return max(1, int(height * shrink)), max(1, int(width * shrink)), channels
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    try:
-        with Image.open(path) as image:
-            yield image
-    except (OSError, Image.DecompressionBombError) as error:
-        raise DataError(f"{path} cannot be read as an image ({error}).") from error
+def _suited_to(pixels: Array, source: object) -> ImagePreparation:
+    if pixels.ndim < 3 or pixels.shape[3:] not in ((), (1,), (3,)) or not pixels.size:
+        raise DataError(f"{source} has the shape {pixels.shape}, not (images, height, width[, 3]).")
+    height, width, channels = (*pixels.shape, 1)[1:4]
+    if height * width * channels > MAX_FEATURES:
+        raise DataError(f"{source} has images past the limit of {MAX_FEATURES:,} values.")
+    preparation = ImagePreparation(shape=(height, width, channels))
+    if pixels.dtype.kind in "iu" and not 0 <= pixels.min() <= pixels.max() <= 255:
+        preparation.pixel_range = float(pixels.min()), float(pixels.max())
+    return preparation

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BeforeValidator, ValidationError
+from pydantic import BeforeValidator, Strict, ValidationError
 
 from neuroevo.errors import RecipeError
 from neuroevo.options import Options, explain, option
@@ -21,6 +21,7 @@ def _as_list(value: Any) -> Any:
 
 Text: TypeAlias = Annotated[str, BeforeValidator(_number_as_text)]
 Texts: TypeAlias = Annotated[list[Text], BeforeValidator(_as_list)]
+Lines: TypeAlias = Annotated[list[Annotated[int, Strict(False)]], BeforeValidator(_as_list)]
 
 
 class DataOptions(Options):
@@ -35,6 +36,10 @@ class DataOptions(Options):
     decimal: Literal[".", ","] | None = option(None, "The decimal mark.")
     encoding: str | None = option(None, "Of a text file, if not UTF-8, UTF-16 or Windows-1252.")
     header: bool | None = option(None, "Whether the table's first row names its columns.")
+    skip: Lines = option([], "Lines of a text file, or rows of a sheet, to pass over; from 1.")
+    sheet: Text | None = option(None, "Of a workbook with several: its name or number.")
+    classes: bool = option(False, "Whether a label of over 50 whole numbers is a class.")
+    keep_copies_together: bool = option(True, "Whether equal rows stay on one side of a split.")
     scaling: Literal["standard", "range"] | None = option(
         None, "Of a table's numbers: to mean 0 and deviation 1, or to 0..1 as a sigmoid needs."
     )
@@ -46,5 +51,5 @@ def data_options(settings: Mapping[str, Any]) -> DataOptions:
         return DataOptions(**{key.removeprefix("data."): value for key, value in settings.items()})
     except ValidationError as error:
         raise RecipeError(
-            "\n".join(f"data.{explain(one, {})}" for one in error.errors())
+            "\n".join(f"data.{explain(problem, {})}" for problem in error.errors())
         ) from error

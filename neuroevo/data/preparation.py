@@ -1,10 +1,12 @@
 """How raw rows become the matrix that a network takes. It is saved with a run, as JSON."""
 
+import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+import numpy as np
 from pydantic import BaseModel
 
 from neuroevo.backend import Array
@@ -19,10 +21,26 @@ RawData: TypeAlias = Any
 Output: TypeAlias = Literal["input", "class", "number", "values"]
 """What a network gives: its input again, each class's probability, the label, or anything else."""
 
+ValueType: TypeAlias = Literal["text", "integer", "float", "boolean"]
+
 BLOCK_CELLS = 1_000_000
 MIN_ROWS = 10
 TEST_SHARE = 0.2
 MAX_FEATURES = 50_000
+MAX_CELLS = 1_000_000_000
+"""Of a training table, and of its prepared matrix."""
+
+
+def as_type(spellings: Sequence[str], value_type: ValueType | None) -> Array:
+    """Classes or categories in their type. Without one, only plain whole numbers are not text."""
+    if value_type is None and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", text) for text in spellings):
+        value_type = "integer"
+    if value_type == "integer":
+        integers = [int(text) for text in spellings]
+        return np.array(integers, np.uint64 if max(integers, default=0) >= 2**63 else np.int64)
+    if value_type == "boolean":
+        return np.array([text == "True" for text in spellings])
+    return np.array(spellings, float if value_type == "float" else str)
 
 
 @dataclass(frozen=True)
@@ -47,6 +65,10 @@ class Preparation(BaseModel):
     kind: str
     classes: list[str] = []
     """The name of each label."""
+    class_type: ValueType | None = None
+    """The classes' type, if their source had types."""
+    label_offset: float = 0.0
+    """To add to the output of a network that predicts the label as a number."""
     output: Output = "input"
     """What the model that is saved beside it gives."""
 
@@ -79,3 +101,10 @@ class Data:
     test: Rows
     preparation: Preparation | None = None
     """How raw rows became these. Without one, new rows must come as a prepared matrix."""
+
+    def __post_init__(self) -> None:
+        """Number the rows of a source that did not, so that any split can be stored."""
+        if self.train.numbers is None or self.test.numbers is None:
+            train, test = np.split(np.arange(len(self.train) + len(self.test)), [len(self.train)])
+            object.__setattr__(self, "train", replace(self.train, numbers=train))
+            object.__setattr__(self, "test", replace(self.test, numbers=test))

@@ -1,8 +1,8 @@
 """Prepared rows, and how they are split."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +11,8 @@ from neuroevo.backend import Array
 from neuroevo.errors import DataError
 
 MAX_HELD_OUT = 20_000  # more would cost time and tell no more
+MIN_DISTINCT = 100
+"""With fewer distinct rows, repeats are the nature of the data and not copies."""
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,23 @@ class Rows:
     """Height, width and channels, if each row is a flattened image."""
     targets: Array | None = None
     """The label as a number, if it is one; NaN where a row has none."""
+    target_offset: float = 0.0
+    """What a network's float32 output leaves out of the targets, so as to keep their precision."""
+    numbers: Array | None = None
+    """Each row's place in its source, from 0."""
+    copies: Array | None = None
+    """A key that equal rows share, which keeps them on one side of a split."""
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, which: slice | Array) -> "Rows":
-        labels, present, targets = (
-            None if one is None else one[which] for one in (self.labels, self.present, self.targets)
-        )
-        return Rows(self.x[which], labels, present, self.image_shape, targets)
+        return replace(self, **{name: array[which] for name, array in self.arrays().items()})
+
+    def arrays(self) -> dict[str, Any]:
+        """The fields that have a value for each row."""
+        names = ("x", "labels", "present", "targets", "numbers", "copies")
+        return {name: array for name in names if (array := getattr(self, name)) is not None}
 
     def residuals(self, reconstruction: Array) -> Array:
         """Each value's squared error, which is 0 where it was missing."""
@@ -50,13 +60,43 @@ class Rows:
         held = min(max(1, round(fraction * len(self))), MAX_HELD_OUT) if fraction else 0
         if held >= len(self):
             raise DataError(f"{len(self)} rows are too few to hold out {fraction:.0%} of them.")
-        order = rng.permutation(len(self))
+        if self.copies is None or not held:
+            kept, out = self._draw(np.arange(len(self)), held, rng)
+        else:
+            _, firsts, sizes = np.unique(self.copies, return_index=True, return_counts=True)
+            # A row with very many copies would swamp the held-out part, so it stays in training.
+            firsts = firsts[sizes <= max(held / 4, float(np.median(sizes)))]
+            _, drawn = self._draw(firsts, max(1, len(firsts) * held // len(self)), rng)
+            is_out = np.isin(self.copies, self.copies[drawn])
+            kept, out = np.flatnonzero(~is_out), np.flatnonzero(is_out)
+        return np.concatenate([rng.permutation(kept), rng.permutation(out)]), len(kept)
+
+    def _draw(self, places: Array, count: int, rng: Generator) -> tuple[Array, Array]:
+        """The places that are left, and `count` that are drawn."""
+        order = places[rng.permutation(len(places))]
         if self.labels is not None:
             order = order[np.argsort(self.labels[order], kind="stable")]
         # Even strides through rows sorted by label take every label in proportion.
-        picks = ((np.arange(held) + 0.5) * len(self) / max(held, 1)).astype(int)
-        parts = rng.permutation(np.delete(order, picks)), rng.permutation(order[picks])
-        return np.concatenate(parts), len(self) - held
+        picks = ((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(int)
+        return np.delete(order, picks), order[picks]
+
+
+def find_copies(columns: Iterable[Array]) -> Array | None:
+    """A hash of each row of these numeric columns, or `None` if no row counts as a copy."""
+    keys = np.zeros(1, np.uint64)
+    for column in columns:
+        if column.dtype.kind == "f":  # NaN and zero each have several patterns of bits
+            column = np.where(np.isnan(column), np.inf, column + 0.0).astype(float).view(np.uint64)
+        keys = keys ^ column.astype(np.uint64, copy=False)
+        keys = (keys ^ (keys >> 31)) * np.uint64(0x9E3779B97F4A7C15)
+    return keys if MIN_DISTINCT <= len(np.unique(keys)) < len(keys) else None
+
+
+def offset_of(targets: Array | None) -> float:
+    """The targets' mean, if they are so far from zero that float32 would blur them; or else 0."""
+    if targets is None or not len(known := targets[np.abs(targets) < 1e150]):
+        return 0.0
+    return float(known.mean()) if abs(known.mean()) > 1e4 * known.std() > 0 else 0.0
 
 
 @dataclass(frozen=True)
@@ -83,7 +123,7 @@ class Splits:
 
     def through(self, transform: Callable[[Array], Array]) -> Self:
         """The same rows as codes, of which none is missing."""
-        codes = Rows(transform(self.rows.x), self.rows.labels, targets=self.rows.targets)
+        codes = replace(self.rows, x=transform(self.rows.x), present=None, image_shape=None)
         return replace(self, rows=codes)
 
     def where(self, usable: Array | None) -> Self:

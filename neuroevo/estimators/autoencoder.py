@@ -12,9 +12,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from neuroevo.backend import Array
 from neuroevo.components.attribution import attributing_errors
 from neuroevo.components.stack import forward
-from neuroevo.data.preparation import Data
 from neuroevo.data.rows import Rows
-from neuroevo.data.tables.loading import read_columns
+from neuroevo.data.tables.loading import fit_table
 from neuroevo.errors import RecipeError
 from neuroevo.evolution.dry_run import dry_run
 from neuroevo.evolution.stages import build
@@ -77,10 +76,8 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         options = scaled_for(recipe)
         if not isinstance(X, pd.DataFrame):
             options = options.replace(numbers=[str(n + 1) for n in range(frame.shape[1])])
-        preparation, values = read_columns(frame, options)
-        preparation.fit(values, options)
-        rows = preparation.matrix(values, len(values))
-        job = Job.of(recipe, registry, Data(rows, rows[:0], preparation))
+        job = Job.of(recipe, registry, fit_table(frame, options))
+        preparation: Any = job.preparation
         outlines = dry_run(job.recipe, job.data)
         with job.watched(type(self).__name__, outlines, None, not self.verbose) as notify:
             outcomes = build(job.recipe, job.data, notify)

@@ -73,7 +73,10 @@ def load_data(options: DataOptions, registry: Registry, seed: int) -> tuple[Data
 def scaled_for(recipe: Recipe) -> DataOptions:
     """The recipe's data options, with a scaling that its first stage can reconstruct."""
     linear = recipe.stages[0].genome.output_activation == "linear"
-    return recipe.data.replace(scaling=recipe.data.scaling or ("standard" if linear else "range"))
+    return recipe.data.replace(
+        scaling=recipe.data.scaling or ("standard" if linear else "range"),
+        classes=recipe.data.classes or any(stage.task.output == "class" for stage in recipe.stages),
+    )
 
 
 @dataclass(frozen=True)

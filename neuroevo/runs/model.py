@@ -13,7 +13,7 @@ import numpy as np
 from neuroevo.backend import Array, load_keras
 from neuroevo.components.stack import forward
 from neuroevo.data.images import ImagePreparation
-from neuroevo.data.preparation import Block, Preparation, RawData
+from neuroevo.data.preparation import Block, Preparation, RawData, as_type
 from neuroevo.data.rows import Rows
 from neuroevo.errors import DataError, NeuroevoError
 from neuroevo.runs.folder import vacant
@@ -29,6 +29,18 @@ def column_errors(rows: Rows, reconstruction: Array, preparation: Preparation) -
     """Each row's squared error in each of the preparation's features."""
     starts = np.cumsum([0, *preparation.features().values()])[:-1]
     return np.asarray(np.add.reduceat(rows.residuals(reconstruction), starts, axis=1))
+
+
+def read_preparation(path: Path) -> Preparation:
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["kind"] == "images":
+            return ImagePreparation(**saved)
+        from neuroevo.data.tables.preparation import TablePreparation
+
+        return TablePreparation(**saved)
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise NeuroevoError(f"{path.parent} has no readable {path.name}.") from error
 
 
 class Model:
@@ -53,15 +65,7 @@ class Model:
 
     @cached_property
     def preparation(self) -> Preparation:
-        try:
-            saved = json.loads((self.path / PREPARATION).read_bytes())
-            if saved["kind"] == "images":
-                return ImagePreparation(**saved)
-            from neuroevo.data.tables.preparation import TablePreparation
-
-            return TablePreparation(**saved)
-        except (OSError, ValueError, LookupError) as error:
-            raise NeuroevoError(f"{self.path} has no readable {PREPARATION}.") from error
+        return read_preparation(self.path / PREPARATION)
 
     def prepare(self, data: RawData, **reading: Any) -> Array:
         """The matrix that the Keras models take."""
@@ -124,12 +128,12 @@ class Model:
             )
         y = forward([self.model], block.rows.x)
         if output == "class":
-            names = np.array(self.preparation.classes or range(y.shape[1]))
-            if all(re.fullmatch(r"0|-?[1-9]\d{0,14}", str(name)) for name in names):
-                names = names.astype(int)
+            classes = self.preparation.classes or list(map(str, range(y.shape[1])))
+            names = as_type(classes, self.preparation.class_type)
             return {"prediction": names[y.argmax(axis=1)], "probability": y.max(axis=1)}
         if output == "number":
-            return {"prediction": y[:, 0]}
+            offset = self.preparation.label_offset
+            return {"prediction": y[:, 0].astype(float) + offset if offset else y[:, 0]}
         return {f"output_{n}": column for n, column in enumerate(y.T, start=1)}
 
     def _table(

@@ -10,13 +10,13 @@ from neuroevo import Data, DataOptions, DataSource
 
 
 class TableFile(DataSource):
-    """A table: delimited text, Parquet, or a matrix in .npy or .npz."""
+    """A table: delimited text, a workbook, JSON, ARFF, Parquet, or a matrix in .npy or .npz."""
 
     named: ClassVar[bool] = False
     fallback: ClassVar[bool] = True
 
     def reads(self, path: Path) -> bool:
-        return path.is_file() and not neuroevo.holds_images(path)
+        return neuroevo.holds_table(path)
 
     def load(self, options: DataOptions, rng: Generator) -> Data:
         return neuroevo.load_table(Path(options.source), options, rng)

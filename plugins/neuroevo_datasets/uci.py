@@ -49,4 +49,6 @@ def _labelled(frame: object, options: DataOptions, rng: Generator) -> Data:
     """Prepare a frame whose `target` column is never a feature."""
     if options.label not in (None, "target"):
         options = options.replace(ignore=[*options.ignore, "target"])
-    return neuroevo.load_table(frame, options.replace(label=options.label or "target"), rng)
+    # Equal rows in these sets are separate specimens, not copies.
+    options = options.replace(label=options.label or "target", keep_copies_together=False)
+    return neuroevo.load_table(frame, options, rng)

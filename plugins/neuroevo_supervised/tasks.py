@@ -10,6 +10,7 @@ import neuroevo
 from neuroevo import Array, Batch, Genes, Genome, Layer, Output, Rows, Stack, Tensor, ops, option
 
 TINY = 1e-12
+LARGEST = 1e30  # leaves a prediction room to overshoot in float32
 
 
 class Supervised(neuroevo.Task):
@@ -86,6 +87,7 @@ class Regression(Supervised):
     output: ClassVar[Output] = "number"
     _mean: float = PrivateAttr()
     _deviation: float = PrivateAttr()
+    _offset: float = PrivateAttr()
 
     def given(self, rows: Rows) -> Self:
         if rows.targets is None or not np.isfinite(rows.targets).any():
@@ -94,6 +96,13 @@ class Regression(Supervised):
                 "'neuroevo inspect' shows how each column is read."
             )
         task, known = self.replace(), rows.targets[self.usable(rows)]
+        task._offset = rows.target_offset
+        if (reach := np.abs(known - task._offset).max()) > LARGEST or 0 < reach < 1 / LARGEST:
+            raise neuroevo.DataError(
+                f"The label reaches {np.abs(known).max():.3g}, outside the range of "
+                f"{1 / LARGEST:.0e} to {LARGEST:.0e} that a network can predict. Give it in other "
+                "units, or name a value that stands for none in --set data.missing=VALUE."
+            )
         task._mean, task._deviation = float(known.mean()), float(known.std()) or 1.0
         return task
 
@@ -106,7 +115,7 @@ class Regression(Supervised):
     def ending(self) -> Sequence[Layer]:
         import keras
 
-        return [keras.layers.Rescaling(self._deviation, self._mean)]
+        return [keras.layers.Rescaling(self._deviation, self._mean - self._offset)]
 
     def arrays(self, rows: Rows) -> Mapping[str, Array]:
         targets = (_targets(rows) - self._mean) / self._deviation
@@ -122,7 +131,7 @@ class Regression(Supervised):
         return (self.evaluate(stack, rows, rows)["root_mean_squared_error"] / self._deviation) ** 2
 
     def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
-        misses = stack.predict(test.x)[:, 0] - _targets(test)
+        misses = stack.predict(test.x)[:, 0] - (_targets(test) - self._offset)
         return {
             "root_mean_squared_error": float(np.sqrt(np.mean(np.square(misses)))),
             "mean_absolute_error": float(np.mean(np.abs(misses))),

@@ -136,14 +136,14 @@ def test_reconstructions_come_back_in_the_tables_units(trained):
     new = plant(30, seed=1)
     rebuilt = trained.reconstruct(new)
     assert np.abs(rebuilt["speed"] - new["speed"]).mean() < 20
-    assert list(rebuilt["site"]) == list(new["site"].str.lower())
+    assert list(rebuilt["site"]) == list(new["site"])
 
 
 def test_files_are_written_in_blocks_and_in_order(trained, monkeypatch):
     new = plant(700, seed=1)
     new.to_csv("new.csv", index=False)
     codes, scores = trained.encode(new), trained.score(new)
-    monkeypatch.setattr("neuroevo.data.tables.reading.BLOCK_CELLS", 1)
+    monkeypatch.setattr("neuroevo.data.tables.table.BLOCK_CELLS", 1)
     assert len(list(trained.blocks("new.csv"))) == 3
     for suffix in ("csv", "npy"):
         write_codes(trained, Path("new.csv"), Path(f"codes.{suffix}"))
@@ -157,7 +157,7 @@ def test_files_are_written_in_blocks_and_in_order(trained, monkeypatch):
 def test_a_bad_row_leaves_the_old_output_and_the_input_is_never_replaced(
     trained, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr("neuroevo.data.tables.reading.BLOCK_CELLS", 1)
+    monkeypatch.setattr("neuroevo.data.tables.table.BLOCK_CELLS", 1)
     Path("new.csv").write_text(plant(300).to_csv(index=False) + "U,oops,1,1,Oslo,hot\n", "utf-8")
     Path("out.csv").write_text("old")
     with pytest.raises(neuroevo.DataError, match="line 302 has 'oops'"):

@@ -1,52 +1,48 @@
-"""Where the table in a text file starts, and what separates its cells."""
+"""Where the table starts in a text file or a sheet, and what its header is."""
 
-import csv
 import math
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import TypeAlias
 
 import pandas as pd
 
 from neuroevo.data.options import DataOptions
-from neuroevo.data.tables.cells import is_number, is_word, name_key
+from neuroevo.data.tables.numbers import is_number, is_word
+from neuroevo.data.tables.table import check_width
+from neuroevo.data.tables.words import fold, name_key
 from neuroevo.errors import DataError
 
 Record: TypeAlias = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
 
-SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}
+HEAD_ROWS, SAMPLE_COLUMNS = 300, 200
+UNIT = re.compile(
+    r"[\[(].*[\])]|(?=.*[/°%²³µ^]).{1,9}|[a-z]{1,3}[A-Z][a-z]?|(?i:[kmc]?[gmsl]|percent"
+    r"|\w*(met(er|re)|second|minute|gram|lit(er|re)|degree|dollar)s)"
+)
+NAME = re.compile(r"[^\W\d]{2}\w*")
 
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
     header: list[str] | None
     width: int
     first_line: int
     """Of the data, below any header."""
     title_lines: int
+    sample: list[list[str]]
+    """The first rows of the data."""
+    notes: list[str] = field(default_factory=list)
 
-
-def records(
-    lines: Iterable[str], separator: str, first_line: int = 1, strict: bool = True
-) -> Iterator[Record]:
-    """The rows that are not blank."""
-    if separator == "space":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    delimiter = SEPARATORS.get(separator, separator)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = first_line
-    try:
-        for cells in reader:
-            if cells and (cells[0].strip() or "".join(cells).strip()):
-                yield line, cells
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise DataError(
-            f"Line {line} cannot be read ({error}). Look for a stray or unclosed quote."
-        ) from error
+    def may_end_after(self, length: int) -> bool:
+        """Whether a row this short has left cells off, as opposed to being cut short."""
+        habit = sum(len(cells) == length for cells in self.sample) >= max(3, len(self.sample) / 10)
+        rest = zip_longest(*(cells[length:] for cells in self.sample), fillvalue="")
+        return habit or (length > 1 and not any(map(_is_numeric, rest)))
 
 
 def is_comment(cells: list[str], width: int) -> bool:
@@ -57,13 +53,11 @@ def is_comment(cells: list[str], width: int) -> bool:
     return _filled(cells) == 1 or (first.startswith("# ") and len(cells) != width)
 
 
-def find_layout(lines: list[str], options: DataOptions, expected: Collection[str] = ()) -> Layout:
-    """Work from the file's first lines, and from any names that a run expects."""
-    separator = options.separator or _find_separator(lines)
-    found = list(records(lines, separator, strict=False))
+def find_layout(found: list[Record], options: DataOptions, expected: Collection[str]) -> Layout:
+    """Work from the first rows that are not blank, and from any names that a run expects."""
     if not found:
         raise DataError("The file has no rows.")
-    width = _usual_width([cells for _, cells in found])
+    check_width(width := usual_width([cells for _, cells in found]))
     found = [record for record in found if not is_comment(record[1], width)] or found
     rows = [cells for _, cells in found]
 
@@ -71,11 +65,14 @@ def find_layout(lines: list[str], options: DataOptions, expected: Collection[str
     matching = (
         n for n, cells in enumerate(rows) if 2 * len(keys & set(map(name_key, cells))) > len(keys)
     )
-    known = next(matching, None)
+    known = next(matching, None) if keys else None
     start = _find_start(rows, width) if known is None else known
-    body = [cells for cells in rows[start + 1 :] if len(cells) >= width]
+    end = start + 1
+    if options.header is not False:
+        end += _subheadings(found[start:], options, is_named=known is not None)
+    body = [cells for cells in rows[end:] if len(cells) >= width]
     if options.header is None:
-        named = known is not None or _is_header(found[start], body)
+        named = known is not None or end > start + 1 or _is_header(found[start], body)
     else:
         named = options.header
 
@@ -85,35 +82,85 @@ def find_layout(lines: list[str], options: DataOptions, expected: Collection[str
             header = ["", *header]  # R leaves the column of row names out of the header
         while not header[-1] and not any(_filled(cells[len(header) - 1 :]) for cells in body):
             header.pop()
-        below = found[start][0] + 1 + "".join(rows[start]).count("\n")
-        return Layout(separator, header, len(header), below, start)
+        notes = [
+            passed_over(line, "units or descriptions", cells)
+            for line, cells in found[start + 1 : end]
+        ]
+        return Layout(header, len(header), _lines(found[end - 1]).stop, start, rows[end:], notes)
 
     # Without a header, no line that has a number in it is passed over as a title.
     start = next((n for n in range(start) if any(map(is_number, rows[n]))), start)
     while not any(_filled(cells[width - 1 :]) for cells in rows[start:]):
         width -= 1
-    return Layout(separator, None, width, found[start][0], start)
+    return Layout(None, width, found[start][0], start, rows[start:])
 
 
-def _find_separator(lines: list[str]) -> str:
-    """The one that cuts the most digits into numbers, in rows of equal length."""
-    scores, widths = {}, {}
-    for separator in SEPARATORS:
-        rows = [cells for _, cells in records(lines, separator, strict=False)]
-        widths[separator] = width = _usual_width(rows)
-        even = [cells for cells in rows if len(cells) == width > 1]
-        digits = sum(len(cell) for cells in even for cell in cells[:50] if is_number(cell))
-        scores[separator] = (digits, len(even))
-    # Spaces also occur inside cells, so they win only as a looser reading of tabs, or clearly.
-    best = max(list(SEPARATORS)[:-1], key=scores.__getitem__)
-    if best == "tab" and scores[best][1]:
-        spaced = widths["space"] == widths["tab"] and scores["space"] > scores["tab"]
-    else:
-        spaced = scores["space"] > scores[best] and scores["space"][1] >= scores[best][1]
-    return "space" if spaced else best
+def passed_over(line: int, kind: str, cells: Sequence[str]) -> str:
+    return f"Passed over line {line} ({kind}): {', '.join(filter(None, cells[:20]))[:60]}"
 
 
-def _usual_width(rows: list[list[str]]) -> int:
+def _lines(record: Record) -> range:
+    line, cells = record
+    return range(line, line + 1 + "".join(cells).count("\n"))
+
+
+def _is_numeric(cells: Sequence[str]) -> bool:
+    return sum(map(is_number, cells)) > sum(map(is_word, cells))
+
+
+def _subheadings(found: list[Record], options: DataOptions, is_named: bool) -> int:
+    """How many rows below the first are headings too. Stop if it is unclear which has the names."""
+    rows = [cells[:SAMPLE_COLUMNS] for _, cells in found[:104]]
+    headings: list[list[str]] = []
+    while len(headings) < min(3, len(rows) - 2):
+        cells, *below = rows[len(headings) + 1 :]
+        words = _heading_words(cells, below, options)
+        if words is None or (words and not headings and len(set(words)) == 1 > _units(words)):
+            break
+        headings.append(words)
+    if not headings or (is_named and all(headings)):
+        return len(headings)
+
+    names = [len(set(filter(NAME.fullmatch, cells))) for cells in rows[: len(headings) + 1]]
+    [words, *others] = headings
+    if words and not others:
+        described = not any(map(is_number, rows[0])) and (names[0] > names[1] or not names[1])
+        if described or (2 * _units(words) >= len(words) and any(map(is_word, rows[0]))):
+            return 1
+    best = 0 if is_named or not words else names.index(max(names))
+    spare = [line for n in range(len(names)) if n != best for line in _lines(found[n])]
+    keep = "" if words else ", or --set data.header=true if they are data"
+    raise DataError(
+        f"Lines {found[0][0]} to {found[len(headings)][0]} all look like headings. If line "
+        f"{found[best][0]} names the columns, pass over the others with "
+        f"--set data.skip={','.join(map(str, sorted({*options.skip, *spare})))}{keep}."
+    )
+
+
+def _heading_words(
+    cells: list[str], below: list[list[str]], options: DataOptions
+) -> list[str] | None:
+    """A heading's words that stand above numbers, or `None` if the row is like those below it."""
+    if any(map(is_number, cells)):
+        return None
+    words, strange, missing = [], 0, set(map(fold, options.missing))
+    for cell, *rest in zip_longest(cells, *below, fillvalue=""):
+        if not is_word(cell) or fold(cell) in missing:
+            continue
+        if cell in rest[2:] or (cell in rest and not _is_numeric(rest)):
+            return None
+        if _is_numeric(rest):
+            words.append(cell.strip())
+        elif len(rest) >= 12 and 4 * len(set(rest)) <= len(rest) and any(rest):
+            strange += 1 + (len(cell) > max(map(len, rest)) + 5)
+    return words if words or (strange > 1 and not options.header) else None
+
+
+def _units(words: list[str]) -> int:
+    return sum(UNIT.fullmatch(word) is not None for word in words)
+
+
+def usual_width(rows: list[list[str]]) -> int:
     widths = Counter(len(cells) for cells in reversed(rows) if not cells[0].startswith("# "))
     return max(widths, key=lambda width: (width > 1, widths[width]), default=1)
 
@@ -144,12 +191,13 @@ def _find_start(rows: list[list[str]], width: int) -> int:
 
 def _is_header(record: Record, body: list[list[str]]) -> bool:
     line, cells = record
+    cells = cells[:SAMPLE_COLUMNS]
     columns = [(first, rest) for first, *rest in zip(cells, *body[:100], strict=False)]
     numbers = [cell.strip() for cell in cells if is_number(cell)]
     if not numbers:
         return 2 * sum(bool(first) and first in rest for first, rest in columns) < len(cells)
 
-    numeric = [one for one in columns if sum(map(is_number, one[1])) > sum(map(is_word, one[1]))]
+    numeric = [(first, rest) for first, rest in columns if _is_numeric(rest)]
     words = sum(is_word(first) for first, _ in numeric)
     # Years, wavelengths and pandas's 0, 1, 2 are names that look like numbers.
     strangers = sum(_is_far_from(first, rest) for first, rest in numeric)
@@ -168,7 +216,7 @@ def _is_header(record: Record, body: list[list[str]]) -> bool:
 
 def _is_far_from(cell: str, others: list[str]) -> bool:
     first, *rest = pd.to_numeric(
-        [one.replace(",", ".") for one in [cell, *others]], errors="coerce"
+        [text.replace(",", ".") for text in [cell, *others]], errors="coerce"
     )
     values = sorted(value for value in rest if math.isfinite(value))
     if len(values) < 2:

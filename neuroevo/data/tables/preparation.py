@@ -1,21 +1,26 @@
 """A table's columns as a matrix: fitted on training rows, and applied to new ones."""
 
+import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pydantic import Field
 
 from neuroevo.backend import Array
 from neuroevo.data.options import DataOptions, data_options
-from neuroevo.data.preparation import MAX_FEATURES, Block, Preparation, RawData
+from neuroevo.data.preparation import MAX_FEATURES, Block, Preparation, RawData, as_type
 from neuroevo.data.rows import Rows
-from neuroevo.data.tables.cells import CellReader, name_key, not_a_number
-from neuroevo.data.tables.reading import Table, open_table
-from neuroevo.data.tables.roles import MAX_CATEGORIES, Column
-from neuroevo.errors import DataError, naming
+from neuroevo.data.tables.matching import match_columns
+from neuroevo.data.tables.numbers import NumberReader, Numbers, not_a_number
+from neuroevo.data.tables.reading import open_table
+from neuroevo.data.tables.roles import MAX_CATEGORIES, Column, Values
+from neuroevo.data.tables.table import Cells, Table
+from neuroevo.data.tables.words import Words
+from neuroevo.errors import DataError, DataWarning
 
 LARGEST = 1e9  # its square still fits in float32
 
@@ -27,14 +32,18 @@ class TablePreparation(Preparation):
     """The data options that say how cells are spelt."""
     decimal_commas: bool = False
     title_lines: int = 0
+    passed_over: list[str] = Field(default_factory=list)
+    """A note on each row below the header that was no data."""
 
     @classmethod
     def identity(cls, width: int) -> Self:
         return cls(columns=[Column(name=f"column{n + 1}", role="number") for n in range(width)])
 
-    def fit(self, values: pd.DataFrame, options: DataOptions) -> None:
+    def fit(self, values: Values, options: DataOptions, rows: slice | Array = slice(None)) -> None:
+        """Take scales and categories from these rows."""
         self.columns = [
-            _fit(one, values[one.name], options) if one.is_feature else one for one in self.columns
+            _fit(column, values[column.name][rows], options) if column.is_feature else column
+            for column in self.columns
         ]
         if not 0 < (width := sum(self.features().values())) <= MAX_FEATURES:
             problem = f"The columns make {width:,} features; a run needs 1 to {MAX_FEATURES:,}."
@@ -43,6 +52,10 @@ class TablePreparation(Preparation):
     @property
     def used(self) -> list[Column]:
         return [column for column in self.columns if column.is_feature]
+
+    @property
+    def label(self) -> Column | None:
+        return next((column for column in self.columns if column.role == "label"), None)
 
     def features(self) -> dict[str, int]:
         return {column.name: len(column.categories) or 1 for column in self.used}
@@ -54,27 +67,35 @@ class TablePreparation(Preparation):
         classes = f" ({len(self.classes)} classes)" if self.classes else ""
         for heading, names in {
             "Categories": categories,
-            "Label": [one.name + classes for one in self.columns if one.role == "label"],
-            "Ignored": [f"{one.name} ({one.reason})" for one in self.columns if one.reason],
+            "Label": [self.label.name + classes] if self.label else [],
+            "Ignored": [
+                f"{column.name} ({column.reason})" for column in self.columns if column.reason
+            ],
         }.items():
             more = f" and {len(names) - 12} more" if len(names) > 12 else ""
             lines += [f"{heading}: {', '.join(names[:12])}{more}"] if names else []
-        return lines + [f"Title lines skipped: {self.title_lines}"] * bool(self.title_lines)
+        return lines + self.notes()
 
-    def matrix(self, values: Mapping[str, Any], count: int) -> Rows:
-        """Prepare columns of floats and of folded words."""
+    def notes(self) -> list[str]:
+        """The lines of the file that were no data."""
+        titles = [f"Title lines skipped: {self.title_lines}"] if self.title_lines else []
+        return titles + self.passed_over
+
+    def matrix(self, values: Values, count: int) -> Rows:
         x = np.empty((count, sum(self.features().values())), np.float32, order="F")
         present = np.ones(x.shape, bool, order="F")
         for column, span in self._spans():
-            known = np.asarray(pd.notna(values[column.name]))
             if column.categories:
-                codes = pd.Index(list(column.categories)).get_indexer(values[column.name])
-                x[:, span] = codes[:, None] == np.arange(len(column.categories))
+                places = values[column.name].places_among(column.categories)
+                known = places != -1
+                x[:, span] = places[:, None] == np.arange(len(column.categories))
                 x[~known, span] = list(column.categories.values())
             else:
+                known = ~np.isnan(values[column.name])
                 numbers = np.where(known, values[column.name], column.fill)
-                scaled = (numbers - column.subtract) / column.divide_by
-                x[:, span.start] = np.clip(scaled, -LARGEST, LARGEST)
+                with np.errstate(over="ignore"):
+                    scaled = (numbers - column.subtract) / column.divide_by
+                x[:, span.start] = scaled.clip(-LARGEST, LARGEST)
             present[:, span] = known[:, None]
         return Rows(np.ascontiguousarray(x), None, None if present.all() else present.copy("C"))
 
@@ -82,7 +103,8 @@ class TablePreparation(Preparation):
         restored = {}
         for column, span in self._spans():
             if column.categories:
-                restored[column.name] = np.array(list(column.categories))[x[:, span].argmax(axis=1)]
+                spellings = [column.spellings.get(key, key) for key in column.categories]
+                restored[column.name] = as_type(spellings, column.type)[x[:, span].argmax(axis=1)]
             else:
                 restored[column.name] = (
                     x[:, span.start].astype(float) * column.divide_by + column.subtract
@@ -91,49 +113,38 @@ class TablePreparation(Preparation):
 
     def blocks(self, data: RawData, reading: Mapping[str, Any]) -> Iterator[Block]:
         options = data_options(self.reading | dict(reading))
-        with naming(data if isinstance(data, Path) else None):
-            table = open_table(data, options, self.features())
-            units = {column.name: column.unit for column in self.columns}
-            reader = CellReader(options, units, expect_commas=self.decimal_commas)
-            names = self._match(table)
-            for frame in table.frames():
-                frame = frame.rename(columns=names)
+        unseen, filled = Counter[str](), Counter[str]()
+        with open_table(data, options, self.features()) as table:
+            reader, places = self.reader(options), match_columns(table, self.columns)
+            for cells in filter(len, table.blocks):
+                values = read_values(self.used, places, table, cells, reader)
+                for column in self.used:
+                    if column.categories:
+                        found = values[column.name].places_among(column.categories)
+                        unseen[column.name] += int((found == -2).sum())
+                        filled[column.name] += int((found != -1).sum())
                 identifiers = {
-                    column.name: frame[column.name].array
+                    column.name: _for_output(cells.columns[places[column.name]])
                     for column in self.columns
-                    if column.identifies and column.name in frame
+                    if column.identifies and column.name in places
                 }
-                yield Block(self.matrix(self._values(frame, reader), len(frame)), identifiers)
+                yield Block(self.matrix(values, len(cells)), identifiers)
+        for note in table.notes + self._unseen_notes(unseen, filled):
+            warnings.warn(note, DataWarning, stacklevel=2)
 
-    def _values(self, frame: pd.DataFrame, reader: CellReader) -> dict[str, Any]:
-        values = {one.name: reader.words(frame[one.name]) for one in self.used if one.categories}
-        numeric = [column.name for column in self.used if not column.categories]
-        for name, numbers in reader.numbers(frame[numeric]).items():
-            if numbers.other.any():
-                raise DataError(not_a_number(frame[name], numbers))
-            values[name] = numbers.values
-        return values
+    def reader(self, options: DataOptions) -> NumberReader:
+        """A reader that expects numbers to be spelt as in the training file."""
+        units = {column.name: column.unit for column in self.columns}
+        return NumberReader(options, units, expect_commas=self.decimal_commas)
 
-    def _match(self, table: Table) -> dict[str, str]:
-        """The training column that each of the table's is: by name, or without names by place."""
-        if table.named:
-            known = {name_key(column.name): column.name for column in self.columns}
-            names = {name: known[name_key(name)] for name in table.names if name_key(name) in known}
-            if absent := [name for name in self.features() if name not in names.values()]:
-                raise DataError(f"These columns are missing: {', '.join(absent)}.")
-            return names
-        given = [name for name in table.names if name != table.label]
-        unlabelled = [column for column in self.columns if column.role != "label"]
-        layouts = [self.columns, unlabelled, self.used]
-        if len(self.columns) - 1 == len(unlabelled) == len(self.used) + 1:
-            del layouts[1]  # as wide as the features with the label, so it cannot be told from them
-        for columns in layouts:
-            if len(columns) == len(given):
-                return dict(zip(given, (column.name for column in columns), strict=True))
-        raise DataError(
-            f"There are {len(given)} columns without names, but the run needs these "
-            f"{len(self.used)}: {', '.join(self.features())}."
-        )
+    def _unseen_notes(self, unseen: Counter[str], filled: Counter[str]) -> list[str]:
+        return [
+            f"In column '{column.name}', {unseen[column.name]:,} of {filled[column.name]:,} values "
+            "are none of the categories that the run knows, such as "
+            + ", ".join(repr(column.spellings.get(key, key)) for key in [*column.categories][:3])
+            for column in self.used
+            if 2 * unseen[column.name] > filled[column.name]
+        ][:12]
 
     def _spans(self) -> Iterator[tuple[Column, slice]]:
         start = 0
@@ -142,17 +153,61 @@ class TablePreparation(Preparation):
             start += width
 
 
-def _fit(column: Column, values: pd.Series, options: DataOptions) -> Column:
-    filled = values.dropna()
+def read_values(
+    columns: list[Column],
+    places: Mapping[str, int],
+    table: Table,
+    cells: Cells,
+    reader: NumberReader,
+) -> Values:
+    """Read each column's cells as its training cells were read."""
+    raw = {column.name: cells.columns[places[column.name]] for column in columns}
+    numeric = [column for column in columns if column.role == "number" or column.mean is not None]
+    read = reader.read({column.name: raw[column.name] for column in numeric})
+    values: Values = {}
+    for column in columns:
+        if (numbers := read.get(column.name)) is None or numbers.other.any():
+            values[column.name] = words = Words.read(
+                raw[column.name], reader.options.missing, column.cased, column.na_is_code
+            )
+            if numbers is None:
+                continue
+            if column.is_flag:
+                flags = words.places_among(["0", "1"])
+                spelt = numbers.other & (flags >= 0)
+                numbers = Numbers(np.where(spelt, flags, numbers.values), numbers.other & ~spelt)
+            if numbers.other.any():
+                name = table.names[places[column.name]]
+                raise DataError(not_a_number(table, cells, name, numbers))
+        values[column.name] = numbers.values
+    return values
+
+
+def _for_output(column: pa.Array) -> Any:
+    """A column for pandas, which would round integers through floats if one is missing."""
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    if column.null_count and pa.types.is_integer(column.type):
+        exact = column if column.type in nullable else column.cast(pa.int64())
+        return exact.to_pandas(types_mapper=nullable.get).array
+    return column.to_pandas().array
+
+
+def _fit(column: Column, values: Any, options: DataOptions) -> Column:
     if column.role == "category":
-        shares = filled.sort_values().value_counts(normalize=True).iloc[:MAX_CATEGORIES]
-        return column.model_copy(update={"categories": shares.to_dict() or {"": 0.0}})
-    numbers = filled.to_numpy() if len(filled) else np.zeros(1)
-    if np.abs(numbers).max() > 1e150:
+        counts = {key: n for key, n in zip(values.spellings, values.counts, strict=True) if n}
+        commonest = sorted(counts, key=lambda key: (-counts[key], key))[:MAX_CATEGORIES]
+        shares = {key: float(counts[key] / values.counts.sum()) for key in commonest}
+        spellings = {key: values.spellings[key] for key in commonest}
+        fitted: dict[str, Any] = {"categories": shares, "spellings": spellings}
+        return column.model_copy(
+            update=fitted if shares else {"categories": {"": 0.0}, "type": "text"}
+        )
+    numbers = values[~np.isnan(values)]
+    numbers = numbers if len(numbers) else np.zeros(1)
+    low, high = float(numbers.min()), float(numbers.max())
+    if max(-low, high) > 1e150:
         raise DataError(f"Column '{column.name}' has numbers past the limit of 1e150.")
-    mean, span = float(numbers.mean()), float(np.ptp(numbers))
-    low, scale = (
-        (float(numbers.min()), span) if options.scaling == "range" else (mean, float(numbers.std()))
-    )
+    mean, span = float(numbers.mean()), high - low
+    low, scale = (low, span) if options.scaling == "range" else (mean, float(numbers.std()))
     fitted = {"fill": mean, "subtract": low, "divide_by": scale if span and scale else 1.0}
     return column.model_copy(update=fitted)

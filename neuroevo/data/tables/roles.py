@@ -2,40 +2,49 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel
 
 from neuroevo.backend import Array
-from neuroevo.data.tables.cells import (
+from neuroevo.data.preparation import ValueType
+from neuroevo.data.tables.numbers import (
     FEW_VALUES,
     QUANTITY,
-    CellReader,
+    NumberReader,
     Numbers,
     Unit,
-    name_key,
     not_a_number,
 )
-from neuroevo.data.tables.reading import Table
+from neuroevo.data.tables.table import Cells, Role, Table, is_numeric
+from neuroevo.data.tables.words import Words, name_key
 from neuroevo.errors import DataError, suggest
 
-Role: TypeAlias = Literal["number", "category", "label", "ignored"]
+Values: TypeAlias = dict[str, Any]
+"""Columns by name: each an array of floats, or `Words`."""
 
 MAX_CATEGORIES = 50
 IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|uuid|key|serial)$|^id[\W_]|^(index|row|no\.?|nr\.?|#)$"
     r"|^(serial|row|record|sample|case|order|account)[\W_]?(no\.?|nr|num|number)$)|[a-z]I[Dd]$"
 )
+UNNAMED = re.compile(r"column1|Unnamed: 0|__index_level_0__")
 CLOCKS = {"time": 1e9, "epoch": 1e9, "date": 2e4}
 """The least that a count since 1970, or a spreadsheet's day number, is in a column so named."""
-UNNAMED = re.compile(r"column1|Unnamed: 0|__index_level_0__")
+DATE_NAME = re.compile(r"(?<![Tt]o[\W_])(?<!To)((?<![A-Za-z])(?i:date)|(?<=[a-z])Date)")
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
     rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[ -]{MONTH}[ -]\d+|{MONTH} \d\d?,? \d+"
     r"|\d\d?:\d\d).*"
 )
+PERIOD = rf"\d{{4}} ?(?:{MONTH}|[qwm]\d\d?)"
+BAND = r"\d+ ?\+|[<>]=? ?\d+|\d+ ?(?:-|to) ?\d+|\d+ or \w+"
+LETTERED_CODE = re.compile(r"[A-Z].*\d{3}.*|\d{5,}-?[A-Za-z]{1,2}|\d+(-\d+){2,}")
+STORED_INDEX = "the stored index"
 
 
 class Column(BaseModel):
@@ -47,14 +56,22 @@ class Column(BaseModel):
     missing: int = 0
     mean: float | None = None
     """Over the whole file. What prepares rows is below, and comes from the training rows."""
+    is_flag: bool = False
+    """Whether its numbers are all 0 or 1, so that new rows may say yes and no."""
+    is_code: bool = False
+    """Whether its cells are all digits that spell a code, as 02134 does."""
+    cased: bool = False
+    """Whether case tells its values apart."""
+    na_is_code: bool = False
+    type: ValueType | None = "text"
 
     fill: float = 0.0
     subtract: float = 0.0
     divide_by: float = 1.0
     categories: dict[str, float] = {}
-    """Each with its frequency."""
-    spellings: dict[str, str] = Field(default={}, exclude=True)
-    """Of a label's folded words: how the file first has each."""
+    """Each one's key, with its frequency."""
+    spellings: dict[str, str] = {}
+    """The key of each category or class, with how the file first has it."""
 
     @property
     def is_feature(self) -> bool:
@@ -76,105 +93,165 @@ def find_columns(names: list[str], wanted: Iterable[str]) -> set[str]:
     return {known[name_key(name)] for name in wanted}
 
 
-def assign_roles(
-    table: Table, frame: pd.DataFrame, reader: CellReader
-) -> tuple[list[Column], pd.DataFrame]:
+def assign_roles(table: Table, cells: Cells, reader: NumberReader) -> tuple[list[Column], Values]:
     """Each column's role, and the values of the features and the label."""
     options = reader.options
-    label = options.label or table.label
     chosen: dict[Role, list[str]] = {
         "number": options.numbers,
         "category": options.categories,
         "ignored": options.ignore,
-        "label": [label] if label else [],
+        "label": [options.label] if options.label else [],
     }
-    asked = {name: role for role in chosen for name in find_columns(table.names, chosen[role])}
-    numbers = reader.numbers(
-        frame[[n for n in frame if asked.get(n) not in ("category", "ignored")]]
-    )
+    asked = {
+        name: role
+        for role, names in chosen.items()
+        for name in (find_columns(table.names, names) if names else [])
+    }
+    roles = {**table.roles, **asked}
+    raw = dict(zip(table.names, cells.columns, strict=True))
+    numbers = reader.read({n: raw[n] for n in raw if roles.get(n) not in ("category", "ignored")})
 
-    columns, values = [], {}
-    for name, cells in frame.items():
-        role, read, unit = asked.get(name), numbers.pop(name, None), None
-        if read and not read.other.any():
-            values[name], unit = pd.Series(read.values, frame.index), reader.units.get(name)
+    na_is_missing = any(_has_na_among_numbers(raw[name], read) for name, read in numbers.items())
+
+    columns: list[Column] = []
+    values: Values = {}
+    facts: dict[str, Any]
+    for name in table.names:
+        role, read = roles.get(name), numbers.pop(name, None)
+        if read and role == "number" and read.other.any():
+            raise DataError(not_a_number(table, cells, name, read))
+        is_code = bool(read and role is None and _spells_codes(raw[name], read))
+        if read and not read.other.any() and not is_code:
+            values[name] = read.values
+            facts = _number_facts(read.values) | {"unit": reader.units.get(name)}
+            reason = None if role else _reason_to_ignore_numbers(name, table, read.values)
+            role = role or "number"
         else:
-            values[name] = reader.words(cells)
-            if read and role == "number":
-                raise DataError(not_a_number(cells, read))
-        reason = "as asked" if role == "ignored" else None
-        if role is None:
-            assert read is not None, "only a column with a role goes unread"
-            reason = _reason_to_ignore(table, cells, values[name], read)
-            role = "ignored" if reason else "category" if read.other.any() else "number"
-        mean = values[name].mean() if values[name].dtype == float else np.nan
-        facts = {"missing": values[name].isna().sum(), "mean": mean if np.isfinite(mean) else None}
-        if role == "label" and values[name].dtype != float:
-            firsts = values[name].dropna().drop_duplicates()
-            written = cells[(values[name].notna() & ~values[name].duplicated()).to_numpy()]
-            facts["spellings"] = dict(zip(firsts, written.astype(str).str.strip(), strict=True))
-        columns.append(Column(name=name, role=role, reason=reason, unit=unit, **facts))
-    return columns, pd.DataFrame(values, copy=False)
+            na_is_code = False if na_is_missing and role != "label" else None
+            words = Words.read(raw[name], options.missing, na_is_code=na_is_code)
+            values[name], facts = words, _word_facts(words) | {"is_code": is_code}
+            reason = None if name in asked or role == "label" else _reason_to_ignore_words(words)
+            if read and not (role or reason or is_code) and _is_spoilt(name, words, read):
+                raise DataError(
+                    f"{not_a_number(table, cells, name, read)}\nIf the column is not numeric, "
+                    "name it in --set data.categories=NAME or --set data.ignore=NAME."
+                )
+            reason = reason or (None if role else _textual_identifier(words))
+            role = role or "category"
+        if role == "ignored":
+            reason = "as asked" if name in asked else STORED_INDEX
+        if reason:
+            role = "ignored"
+            del values[name]
+        value_type = _value_type(raw[name]) if table.typed else None
+        columns.append(Column(name=name, role=role, reason=reason, type=value_type, **facts))
+    return columns, values
 
 
-def _reason_to_ignore(
-    table: Table, cells: pd.Series, values: pd.Series, read: Numbers
-) -> str | None:
-    if not read.other.any():
-        return _idle(values) or _numeric_identifier(cells.name, table, read.values)
-    if reason := _idle(values) or _dates(values):
-        return reason
-    if not (IDENTIFIER_NAME.search(cells.name) and _whole(read.values)):
-        _refuse_spoilt_numbers(cells, values, read)
-    return _textual_identifier(values)
+def _has_na_among_numbers(column: pa.Array, read: Numbers) -> bool:
+    if not pa.types.is_large_string(column.type) or read.other.any():
+        return False
+    return bool(np.isnan(read.values).any() and pc.index(column, "NA").as_py() >= 0)
 
 
-def _idle(values: pd.Series) -> str | None:
-    filled = values.dropna()
-    if filled.empty or (filled != filled.iloc[0]).any():
-        return "empty" if filled.empty else None
-    return "constant" if len(filled) == len(values) else "constant where present"
+def _value_type(column: pa.Array) -> ValueType:
+    if is_numeric(column):
+        return "integer" if pa.types.is_integer(column.type) else "float"
+    return "boolean" if pa.types.is_boolean(column.type) else "text"
+
+
+def _number_facts(values: Array) -> dict[str, Any]:
+    known = values[~np.isnan(values)]
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = float(known.mean()) if len(known) else np.nan
+    return {
+        "missing": len(values) - len(known),
+        "mean": mean if np.isfinite(mean) else None,
+        "is_flag": 0 < mean < 1 and bool(((known == 0) | (known == 1)).all()),
+    }
+
+
+def _word_facts(words: Words) -> dict[str, Any]:
+    missing = len(words) - int(words.counts.sum())
+    return {"missing": missing, "cased": words.cased, "na_is_code": words.na_is_code}
 
 
 def _whole(values: Array) -> bool:
-    return not (values[np.isfinite(values)] % 1).any()
+    return not any((np.floor(part) < part).any() for part in (values[:100], values))
 
 
-def _numeric_identifier(name: str, table: Table, values: Array) -> str | None:
+def _spells_codes(column: pa.Array, read: Numbers) -> bool:
+    """Whether whole numbers have leading zeros, or more digits than a float can hold."""
+    if pa.types.is_floating(column.type) or read.other.any() or not _whole(read.values):
+        return False
+    is_long = 2 * (np.abs(read.values) >= 1e15).sum() > np.isfinite(read.values).sum()
+    if is_numeric(column):
+        return bool(is_long)
+    pattern = r"^\s*-?\d{16,}\s*$" if is_long else r"^\s*0\d+\s*$"
+    distinct = pc.unique(column).cast(pa.large_string())
+    return bool(pc.any(pc.match_substring_regex(distinct, pattern)).as_py())
+
+
+def _idle(distinct: int, missing: int) -> str | None:
+    if distinct != 1:
+        return None if distinct else "empty"
+    return "constant where present" if missing else "constant"
+
+
+def _reason_to_ignore_numbers(name: str, table: Table, values: Array) -> str | None:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not low < high:
+        return _idle(int(low == high), int(np.isnan(values).sum()))
     if not _whole(values):
         return None
-    distinct, low, high = len(pd.unique(values)), np.nanmin(values), np.nanmax(values)
-    counts_rows = low in (0, 1) and distinct == len(values) == high - low + 1
+    counts_rows = low in (0, 1) and high - low + 1 == len(values) == len(pd.unique(values))
     if counts_rows or (table.named and UNNAMED.fullmatch(name)):
         return "row numbers"
-    if IDENTIFIER_NAME.search(name) and distinct > min(len(values) / 2, MAX_CATEGORIES):
+    many = min(len(values) / 2, MAX_CATEGORIES)
+    if IDENTIFIER_NAME.search(name) and len(pd.unique(values)) > many:
         return "identifiers"
-    if high < 2 * low and any(
-        low > least and word in name.lower() for word, least in CLOCKS.items()
-    ):
+    # "Date" inside a word, as in birthdate and candidate, needs values that are plainly dates.
+    plainly_dates = low > 1e9 or 1900_01_01 <= low <= high <= 2100_12_31
+    if high < 2 * low and names_a_clock(name, low) and (plainly_dates or DATE_NAME.search(name)):
         return "dates or times"
     return None
 
 
-def _dates(words: pd.Series) -> str | None:
-    return "dates or times" if words.dropna().str.fullmatch(DATE).mean() > 0.9 else None
+def names_a_clock(name: str, value: float) -> bool:
+    return any(value > least and word in name.lower() for word, least in CLOCKS.items())
 
 
-def _textual_identifier(words: pd.Series) -> str | None:
-    counts = words.value_counts()
-    scattered = 2 * counts.iloc[:MAX_CATEGORIES].sum() < counts.sum()
+def _reason_to_ignore_words(words: Words) -> str | None:
+    if idle := _idle(len(words.spellings), len(words) - words.counts.sum()):
+        return idle
+    has_digits = any(re.search(r"\d", key) for key in words.spellings)
+    # A few periods, such as 2024 Q1, make good categories.
+    pattern = f"{DATE}|{PERIOD}" if len(words.spellings) > FEW_VALUES else DATE
+    dates = words.counts[words.matching(pattern)].sum() if has_digits else 0
+    return "dates or times" if dates > 0.9 * words.counts.sum() else None
+
+
+def _textual_identifier(words: Words) -> str | None:
+    counts = np.sort(words.counts)[::-1]
     if 2 * len(counts) > counts.sum():
         return "identifiers or free text"
-    return "too many categories" if scattered else None
+    return "too many categories" if 2 * counts[:MAX_CATEGORIES].sum() < counts.sum() else None
 
 
-def _refuse_spoilt_numbers(cells: pd.Series, words: pd.Series, read: Numbers) -> None:
-    """Stop at a column of text that is mostly numbers, rather than take it for categories."""
-    numeric, others = read.values[np.isfinite(read.values)], words[read.other].dropna()
-    mostly = len(numeric) >= len(others) or len(np.unique(numeric)) > others.nunique()
-    quantities = others[others.str.fullmatch(QUANTITY)].nunique()
-    if mostly or quantities > max(FEW_VALUES, others.nunique() / 2):
-        raise DataError(
-            f"{not_a_number(cells, read)}\nIf the column is not numeric, name it in "
-            "--set data.categories=NAME or --set data.ignore=NAME."
-        )
+def _is_spoilt(name: str, words: Words, read: Numbers) -> bool:
+    """Whether a column of text is mostly numbers, which must not be taken for categories."""
+    numeric = read.values[np.isfinite(read.values)]
+    if not len(numeric) and len(words.spellings) <= FEW_VALUES:
+        return False
+    others = words[read.other].counts
+    kinds = int(np.count_nonzero(others))
+    mostly = len(numeric) >= int(others.sum()) or len(np.unique(numeric)) > kinds
+    quantities = int(np.count_nonzero(others[words.matching(QUANTITY)]))
+    spoilt = mostly or quantities > max(FEW_VALUES, kinds / 2)
+    if not spoilt or not _whole(numeric):
+        return spoilt
+    spellings = zip(words.spellings.values(), others, strict=True)
+    codes = sum(bool(count and LETTERED_CODE.fullmatch(text)) for text, count in spellings)
+    if len(words.spellings) <= FEW_VALUES:  # a count with an open end, as in 0, 1, 2, 3+
+        codes += int(np.count_nonzero(others[words.matching(BAND)]))
+    return not (IDENTIFIER_NAME.search(name) or 2 * codes > kinds)
