@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from neuroevo.backend import contained
 from neuroevo.components.attribution import attributing_errors
 from neuroevo.components.control import Control
 from neuroevo.components.observer import StageSummary
@@ -31,6 +32,7 @@ class Measurement:
     stages: list[StageSummary]
 
 
+@contained()
 @attributing_errors()
 def compare(
     recipe: RecipeLike,

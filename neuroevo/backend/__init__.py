@@ -1,9 +1,9 @@
 """All that differs between TensorFlow and JAX."""
 
-from neuroevo.backend.compiling import gradient, jit, map_arrays, trace
+from neuroevo.backend.compiling import contained, gradient, jit, map_arrays, trace
 from neuroevo.backend.devices import Device, device
 from neuroevo.backend.draws import fork, noise, uniform
-from neuroevo.backend.loading import Array, Tensor, configure, load_keras
+from neuroevo.backend.loading import Array, Tensor, configure, in_float32, load_keras
 from neuroevo.backend.operations import ops, precision
 
 __all__ = [
@@ -11,9 +11,11 @@ __all__ = [
     "Device",
     "Tensor",
     "configure",
+    "contained",
     "device",
     "fork",
     "gradient",
+    "in_float32",
     "jit",
     "load_keras",
     "map_arrays",

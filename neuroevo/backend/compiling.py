@@ -1,11 +1,35 @@
 """Compiling and differentiating functions of nested arrays."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, cast
+from weakref import WeakSet
 
-from neuroevo.backend.loading import Tensor, load_keras, on_jax
+from neuroevo.backend.devices import device
+from neuroevo.backend.loading import Tensor, in_float32, load_keras, on_jax
 from neuroevo.backend.operations import ops
+from neuroevo.backend.sessions import forgetting_gradients, in_own_session
+
+_compiled: ContextVar["WeakSet[_Compiled] | None"] = ContextVar("compiled", default=None)
+
+
+@contextmanager
+def contained() -> Iterator[None]:
+    """Surround a piece of work: it ignores the caller's Keras policy, and frees what it compiled.
+
+    Compiled functions sit in reference cycles, which Python collects too seldom for their size.
+    """
+    functions = WeakSet[_Compiled]()
+    token = _compiled.set(functions)
+    try:
+        with in_float32():
+            yield
+    finally:
+        _compiled.reset(token)
+        for function in functions:
+            function.programs.clear()
 
 
 def map_arrays(function: Callable[..., Any], *nests: Any) -> Any:
@@ -14,18 +38,30 @@ def map_arrays(function: Callable[..., Any], *nests: Any) -> Any:
 
 
 def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile with XLA, once for each kind of arguments, even if threads call it at once."""
-    tree, lock, programs = load_keras().tree, threading.Lock(), dict[Any, Callable[..., Any]]()
+    """Compile with XLA, once for each kind of arguments, even if threads call it at once.
 
-    def call(*arguments: Any) -> Any:
-        paths, arrays = zip(*tree.flatten_with_path(arguments), strict=True)
-        if (key := (paths, *((*one.shape, one.dtype.name) for one in arrays))) not in programs:
-            with lock:
-                if key not in programs:
-                    programs[key] = trace(function, *arguments)
-        return programs[key](*arrays)
+    Dropping the result frees what was compiled, except where TensorFlow runs it on a GPU or it
+    reads a Keras variable.
+    """
+    compiled = _Compiled(function)
+    if (functions := _compiled.get()) is not None:
+        functions.add(compiled)
+    return compiled
 
-    return call
+
+class _Compiled:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.lock = function, threading.Lock()
+        self.programs: dict[Any, Callable[..., Any]] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        paths, arrays = zip(*load_keras().tree.flatten_with_path(arguments), strict=True)
+        key = (paths, *((*array.shape, array.dtype.name) for array in arrays))
+        if key not in self.programs:
+            with self.lock:
+                if key not in self.programs:
+                    self.programs[key] = trace(self.function, *arguments)
+        return self.programs[key](*arrays)
 
 
 def trace(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
@@ -45,7 +81,12 @@ def trace(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
     import tensorflow as tf
 
     specs = [tf.TensorSpec(array.shape, array.dtype) for array in arrays]
-    traced = tf.function(flat, jit_compile=True, autograph=False).get_concrete_function(*specs)
+    with forgetting_gradients():
+        traced = tf.function(flat, jit_compile=True, autograph=False).get_concrete_function(*specs)
+    # A session cannot see eager mode's variables, and would copy a GPU's rows at each call.
+    reads_variables = any(tensor.dtype == tf.resource for tensor in traced.captured_inputs)
+    if device().kind == "cpu" and not reads_variables:
+        return in_own_session(traced)
     return lambda *arrays: traced(*map(tf.convert_to_tensor, arrays))
 
 

@@ -1,6 +1,9 @@
 """Importing Keras, which takes seconds and so happens late."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -39,6 +42,23 @@ def load_keras() -> ModuleType:
         tf.get_logger().setLevel("ERROR")  # it warns of each deliberate compile for a new width
     module: ModuleType = keras
     return module
+
+
+@contextmanager
+def in_float32() -> Iterator[None]:
+    """Set aside the caller's Keras policy and `floatx`, which every new layer would take on."""
+    if "keras" not in sys.modules:  # then nothing has been set, and importing it can wait
+        yield
+        return
+    config = load_keras().config
+    policy, floatx = config.dtype_policy(), config.floatx()
+    config.set_dtype_policy("float32")
+    config.set_floatx("float32")
+    try:
+        yield
+    finally:
+        config.set_dtype_policy(policy)
+        config.set_floatx(floatx)
 
 
 def on_jax() -> bool:

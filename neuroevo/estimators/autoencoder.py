@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from neuroevo.backend import Array
+from neuroevo.backend import Array, contained, in_float32
 from neuroevo.components.attribution import attributing_errors
 from neuroevo.components.stack import forward
 from neuroevo.data.rows import Rows
@@ -57,6 +57,7 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.random_state = random_state
         self.verbose = verbose
 
+    @contained()
     @attributing_errors()
     def fit(self, X: Any, y: Any = None) -> Self:
         frame = self._frame(X, reset=True)
@@ -91,6 +92,7 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def transform(self, X: Any) -> Array:
         return np.concatenate([self.stack_.encode(rows.x) for rows in self._prepared(X)])
 
+    @in_float32()
     def inverse_transform(self, X: Any) -> Any:
         """Rows in their own units: a data frame if `fit` had named columns, otherwise an array.
 
@@ -116,6 +118,7 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         index = X.index if isinstance(X, pd.DataFrame) else frame.index
         return frame.set_axis(self.feature_names_in_, axis=1).set_axis(index)
 
+    @in_float32()
     def score_samples(self, X: Any) -> Array:
         """Minus each row's reconstruction error: as in scikit-learn, lower is more abnormal."""
         errors = [rows.residuals(self.stack_.predict(rows.x)) for rows in self._prepared(X)]
