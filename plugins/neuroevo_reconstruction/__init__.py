@@ -1,7 +1,7 @@
 """The autoencoder's task: give back the input."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, cast
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import model_validator
@@ -21,7 +21,7 @@ from neuroevo import (
     option,
 )
 from neuroevo_reconstruction.contrast import contrastive_loss
-from neuroevo_reconstruction.probes import Probe, run_probes
+from neuroevo_reconstruction.probes import LABELS, Probe, run_probes
 
 OUTPUT_RANGES = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}
 BLOCK_ROWS = 8192
@@ -43,6 +43,8 @@ class Reconstruction(neuroevo.Task):
     temperature: float = option(0.25, "Of that loss; lower minds the nearest rows more.", gt=0)
     probes: list[Probe] = option(["svm"], "Classifiers that test the finished network.")
     probe_rows: int = option(60_000, "The most rows that a probe is fitted on.", ge=10)
+
+    percentages: ClassVar[Mapping[str, str]] = LABELS
 
     @model_validator(mode="before")
     @classmethod
@@ -80,7 +82,7 @@ class Reconstruction(neuroevo.Task):
         if isinstance(self.contrast, float) and not self.contrast:  # an evolved one is a tensor
             return self._misfit(genome, genome.apply(genes, batch["x"]), batch)
         coder = cast(AutoencoderGenome, genome)
-        code, other = (one.encode(genes, batch["x"]) for one in (coder, coder.redrawn()))
+        code, other = (view.encode(genes, batch["x"]) for view in (coder, coder.redrawn()))
         misfit = self._misfit(genome, coder.decode(genes, code), batch)
         return misfit + self.contrast * contrastive_loss(code, other, self.temperature)
 

@@ -4,7 +4,7 @@ from neuroevo import Tensor, ops
 def contrastive_loss(codes: Tensor, others: Tensor, temperature: Tensor) -> Tensor:
     """InfoNCE: the cross-entropy of picking each row's other code from the batch, by angle."""
     centre = ops.mean(others, axis=0)
-    first, second = (_unit(one - centre) for one in (codes, others))
+    first, second = (_unit(batch - centre) for batch in (codes, others))
     similarities = ops.matmul(first, ops.transpose(second)) / temperature
     own = ops.sum(first * second, axis=1) / temperature
     return ops.mean(ops.logsumexp(similarities, axis=1) - own)

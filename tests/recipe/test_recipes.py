@@ -20,9 +20,14 @@ def resolve(source, **overrides):
 def test_a_shipped_recipe_runs_on_other_data_and_saves_itself_resolved(name, images):
     layers = [n for n, stage in enumerate(resolve(name).stages, start=1) if stage.width]
     small = {"stages.*.generations": 2} | {f"stages.{n}.width": 9 - n for n in layers}
+    if resolve(name).stages[-1].task.output == "class":
+        small |= {"stages.*.trainer.epochs": 100, "stages.*.trainer.learning_rate": 0.02}
     result = run(name, images, overrides=small)
     scores = result.metrics["test"]
-    assert scores["svm_error"] < 0.2 if "svm_error" in scores else scores["brier_score"] < 1
+    if "svm_error" in scores:
+        assert scores["svm_error"] < 0.2
+    else:  # guessing among three classes gives 2/3 in both
+        assert scores["brier_score"] < 0.4 and scores["error_rate"] < 0.2
     saved = tomllib.loads((result.path / "recipe.toml").read_text())
     assert resolve(result.path / "recipe.toml").as_table() == saved
     assert saved["data"]["source"] == str(images) and saved["stages"][0]["generations"] == 2
