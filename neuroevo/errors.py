@@ -1,5 +1,6 @@
 """Errors that a user can put right."""
 
+import re
 import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
@@ -9,10 +10,24 @@ from pathlib import Path
 from typing import Self
 
 LIBRARY_FOLDERS = ("stdlib", "purelib")
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+"""What would move a terminal's cursor, restyle it or reverse its text, or cannot be printed."""
+
+
+def printable(text: object) -> str:
+    r"""Spell out control characters, so that a name from a user's file stays text in a terminal.
+
+    >>> print(printable("flow\x1b[2J"))
+    flow\x1b[2J
+    """
+    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 class NeuroevoError(Exception):
     """A failure whose message names the cause and the remedy, so needs no traceback."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class RecipeError(NeuroevoError, ValueError):
@@ -51,7 +66,7 @@ def naming(path: Path | None) -> Iterator[None]:
     try:
         yield
     except DataError as error:
-        if path is None or str(path) in str(error):
+        if path is None or printable(path) in str(error):
             raise
         raise DataError(f"{path}: {error}") from error
 

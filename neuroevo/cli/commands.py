@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,8 @@ from typer import Argument, Option
 
 import neuroevo
 from neuroevo.cli import display
+from neuroevo.cli.display import say
+from neuroevo.errors import printable
 
 app = typer.Typer(
     help="Neuroevolution with gradient descent inside the loop.",
@@ -43,6 +46,23 @@ Plugins = Annotated[
     Option("--plugin", metavar="FILE.py|MODULE", help="Import this Python; repeat for more."),
 ]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"neuroevo {version('neuroevo-framework')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _parsed(settings: list[str] | None) -> dict[str, Any]:
@@ -108,7 +128,7 @@ def resume(
     from neuroevo.runs.runner import reopen
 
     if is_finished(run):
-        print(f"{neuroevo.load(run).path} is already finished; nothing was changed.")
+        say(f"{neuroevo.load(run).path} is already finished; nothing was changed.")
     else:
         display.show_run(finish_stoppably(lambda: reopen(run, data, plugins or (), ray), quiet))
 
@@ -130,7 +150,7 @@ def encode(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None
     """Write the code of each new row."""
     from neuroevo.runs.output import write_codes
 
-    print(f"Wrote {write_codes(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
+    say(f"Wrote {write_codes(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
 
 
 @app.command()
@@ -138,7 +158,7 @@ def score(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None)
     """Write each new row's reconstruction error, and the columns that add the most to it."""
     from neuroevo.runs.output import write_scores
 
-    print(f"Wrote {write_scores(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
+    say(f"Wrote {write_scores(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
 
 
 @app.command()
@@ -147,7 +167,7 @@ def predict(run: RunFolder, data: NewData, out: OutFile, settings: Reading = Non
     from neuroevo.runs.output import write_predictions
 
     count = write_predictions(_model(run), data, out, **_parsed(settings))
-    print(f"Wrote {count:,} rows to {out}")
+    say(f"Wrote {count:,} rows to {out}")
 
 
 def _model(folder: Path) -> "neuroevo.Model":
@@ -170,7 +190,7 @@ def report(run: RunFolder) -> None:
     """Write report.html again."""
     from neuroevo.runs.report import write_report
 
-    print(write_report(neuroevo.load(run)))
+    say(write_report(neuroevo.load(run)))
 
 
 @app.command()
@@ -224,7 +244,7 @@ def front(
         return display.show_front(finished)
     else:
         raise neuroevo.NeuroevoError("Pick a model with exactly one of --take and --max-error.")
-    print((model.copy_to(out) if out else model).path)
+    say((model.copy_to(out) if out else model).path)
 
 
 @app.command()
@@ -238,7 +258,7 @@ def recipes(
     shipped = shipped_recipes()
     descriptions = {key: read_table(path)["description"] for key, path in shipped.items()}
     if name is not None:
-        print(find_recipe(name).read_text(encoding="utf-8"), end="")
+        print(printable(find_recipe(name).read_text(encoding="utf-8")), end="")
     else:
         _show(descriptions, display.show_recipes, as_json)
 
@@ -251,7 +271,7 @@ def plugins(as_json: AsJson = False) -> None:
     registry = Registry()
     _show(registry.describe(), display.show_plugins, as_json)
     for failure in registry.failures():
-        print(failure, file=sys.stderr)
+        say(failure, file=sys.stderr)
 
 
 @app.command()
@@ -260,11 +280,12 @@ def new_plugin(name: Annotated[str, Argument(help="Of the genome, and of its fol
     from neuroevo.cli.scaffold import write_plugin
 
     folder = shlex.quote(str(write_plugin(Path(name))))
-    print(f"Wrote {folder}. Next:\n  neuroevo run {folder}/recipe.toml\n  pytest {folder}")
+    say(f"Wrote {folder}. Next:\n  neuroevo run {folder}/recipe.toml\n  pytest {folder}")
 
 
 def main() -> None:
+    warnings.showwarning = lambda message, *where, **more: say(f"Note: {message}", file=sys.stderr)
     try:
         app(prog_name="neuroevo")
     except (neuroevo.NeuroevoError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {printable(error)}")

@@ -3,12 +3,18 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
-from neuroevo.runs.summary import STAGE_COLUMNS, result_rows, score_label, score_text, stage_rows
+from neuroevo.errors import printable
+from neuroevo.runs.summary import FEWEST_ZEROS, result_rows, score_label, score_text, stage_table
 
 if TYPE_CHECKING:
     from neuroevo.runs.results import Run
+
+
+def say(*lines: object, file: TextIO | None = None) -> None:
+    """Print lines that may hold a user's text."""
+    print(*map(printable, lines), sep="\n", file=file, flush=True)
 
 
 def _print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], text: int = 1) -> None:
@@ -18,10 +24,10 @@ def _print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], text:
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, column in enumerate(columns):
+    for place, column in enumerate(map(printable, columns)):
         table.add_column(column, justify="left" if place < text else "right", overflow="fold")
     for row in rows:
-        table.add_row(*map(str, row))
+        table.add_row(*map(printable, row))
     # Names and paths are the user's text, not markup; and a pipe has no width to wrap at.
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
@@ -30,16 +36,16 @@ def _print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], text:
 
 
 def show_run(run: "Run") -> None:
-    _print_table(STAGE_COLUMNS, stage_rows(run.metrics))
+    _print_table(*stage_table(run.metrics))
     print()
     _print_table(["Result", "Value"], result_rows(run.metrics))
-    print(f"\nSaved to {run.path}")
+    say(f"\nSaved to {run.path}")
     if front := run.metrics["front"]:
         print(f"'neuroevo front' lists the {len(front)} models on its Pareto front.")
 
 
 def show_inspection(inspection: dict[str, Any]) -> None:
-    print(f"{inspection['rows']:,} rows", *inspection["notes"], sep="\n")
+    say(f"{inspection['rows']:,} rows", *inspection["notes"])
     rows = [
         [
             column["name"],
@@ -66,8 +72,9 @@ def show_front(run: "Run") -> None:
 def show_comparison(comparison: dict[str, Any]) -> None:
     metric, *others = comparison["methods"][0]["scores"]
     scores = [f"Test {score_label(metric)}", "Spread", *map(score_label, others)]
+    sparse = any(method["zero_fraction"] >= FEWEST_ZEROS for method in comparison["methods"])
     _print_table(
-        ["Method", *scores, "Width", "Zeros", "Rows trained", "Seconds"],
+        ["Method", *scores, "Width", *["Zeros"] * sparse, "Rows trained", "Seconds"],
         (
             [
                 method["name"],
@@ -75,7 +82,7 @@ def show_comparison(comparison: dict[str, Any]) -> None:
                 "-" if method["spread"] is None else f"{method['spread']:.2g}",
                 *(score_text(name, method["scores"][name]) for name in others),
                 f"{method['width']:.0f}",
-                f"{method['zero_fraction']:.0%}",
+                *[f"{method['zero_fraction']:.0%}"] * sparse,
                 f"{method['rows_trained']:,.0f}",
                 f"{method['seconds']:.1f}",
             ]

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from neuroevo.errors import NeuroevoError
+from neuroevo.errors import NeuroevoError, printable
+from neuroevo.files import discard_drafts
 from neuroevo.runs.hints import resume_command
 from neuroevo.runs.results import Run
 from neuroevo.runs.session import Session
@@ -37,7 +38,8 @@ def stoppable(work: Callable[[], Result], on_stop: Callable[[], str] = lambda: "
 
             message = f"\nStopped. {on_stop()}"
             Console(file=sys.__stderr__).show_cursor()
-            print(message, file=sys.__stderr__, flush=True)
+            discard_drafts()
+            print(printable(message), file=sys.__stderr__, flush=True)
             os._exit(128 + signals[0])  # the thread cannot be unwound, and every write is atomic
     return outcome.result()
 

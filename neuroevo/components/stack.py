@@ -11,7 +11,7 @@ from neuroevo.backend import Array, load_keras, ops
 from neuroevo.components.genes import zero_fraction
 from neuroevo.data.preparation import Output
 from neuroevo.errors import RecipeError
-from neuroevo.files import replacing
+from neuroevo.files import replacing, writing
 
 Layer: TypeAlias = Any
 Layers: TypeAlias = Layer | Sequence[Layer]
@@ -90,10 +90,11 @@ class Stack:
     def save(self, folder: Path) -> None:
         """Write `model.keras` and `encoder.keras`."""
         keras = load_keras()
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
         for name, layers in {"model": self.layers, "encoder": self.encoder}.items():
             model = keras.Sequential([keras.Input((self.inputs,)), *layers], name=name)
             with replacing(folder / f"{name}.keras") as draft:
-                folder.mkdir(parents=True, exist_ok=True)
                 model.save(draft)
 
 

@@ -10,14 +10,21 @@ from neuroevo.errors import NeuroevoError
 from neuroevo.files import DRAFT_PREFIX, writing
 
 LOCK, RECIPE, METRICS = ".lock", "recipe.toml", "metrics.json"
+SPLIT = "split.npz"
+OWN_FILES = (
+    *(RECIPE, METRICS, SPLIT, "preparation.json", "model.keras", "encoder.keras", "front"),
+    *("checkpoint.npz", "history.jsonl", "samples.npz", "report.html"),
+)
 
 
 def vacant(folder: Path) -> Path:
     """Refuse a place where writing could replace anything."""
     if not folder.exists():
         return folder
-    leftovers = (LOCK, DRAFT_PREFIX + RECIPE)  # of a run that was killed as it began
-    if folder.is_dir() and all(path.name in leftovers for path in folder.iterdir()):
+    # A run that was killed as it began leaves only its lock and a draft.
+    if folder.is_dir() and all(
+        path.name == LOCK or path.name.startswith(DRAFT_PREFIX) for path in folder.iterdir()
+    ):
         return folder
     stopped = (folder / LOCK).exists() and not (folder / METRICS).exists()
     remedy = ", or continue its run with 'neuroevo resume'" if stopped else ""
@@ -40,6 +47,8 @@ def new_folder(name: str) -> Path:
 
 def lock(folder: Path) -> BaseFileLock:
     """Hold the folder until the lock is released or the process ends, however it ends."""
+    if (folder / LOCK).is_symlink():
+        raise NeuroevoError(f"{folder / LOCK} is a link, which no run makes. Delete it.")
     held = FileLock(folder / LOCK, thread_local=False)
     with writing(folder):
         try:
@@ -50,3 +59,10 @@ def lock(folder: Path) -> BaseFileLock:
                 f"Another process is running {folder}. Stop it, or wait."
             ) from error
     return held
+
+
+def remove_drafts(folder: Path) -> None:
+    """Clear what killed sittings left half written. The caller holds the folder's lock."""
+    with writing(folder):
+        for draft in folder.rglob(f"{DRAFT_PREFIX}*"):
+            draft.unlink()

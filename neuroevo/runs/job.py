@@ -21,7 +21,7 @@ from neuroevo.components.task import Simulation
 from neuroevo.data.options import DataOptions
 from neuroevo.data.preparation import Data, Preparation
 from neuroevo.data.rows import Rows, Splits
-from neuroevo.errors import DataError, RecipeError, suggest
+from neuroevo.errors import DataError, RecipeError, printable, suggest
 from neuroevo.randomness import generator
 from neuroevo.recipe.loading import RecipeLike, fill_first_stage, load_recipe
 from neuroevo.recipe.schema import Recipe
@@ -157,6 +157,7 @@ class Job:
         if source := self.recipe.data.source:
             data = f"{Path(source).name} ({rows:,} training rows of {features:,})"
             reading = self.preparation.summary()
+        title, data, *reading = map(printable, [title, data, *reading])
         info = RunInfo(title, data, reading, device(), stages, folder, quiet, seconds_left)
         with ExitStack() as exits:
             listeners = [exits.enter_context(one.watch(info)) for one in observers.values()]

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zipfile import ZipFile
 
 import numpy as np
 
-from neuroevo.backend import Array, load_keras
+from neuroevo import files
+from neuroevo.backend import Array, in_float32, load_keras
 from neuroevo.components.stack import forward
 from neuroevo.data.images import ImagePreparation
 from neuroevo.data.preparation import Block, Preparation, RawData, as_type
@@ -32,15 +34,13 @@ def column_errors(rows: Rows, reconstruction: Array, preparation: Preparation) -
 
 
 def read_preparation(path: Path) -> Preparation:
-    try:
+    with files.reading(path):
         saved = json.loads(path.read_bytes())
         if saved["kind"] == "images":
             return ImagePreparation(**saved)
         from neuroevo.data.tables.preparation import TablePreparation
 
         return TablePreparation(**saved)
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise NeuroevoError(f"{path.parent} has no readable {path.name}.") from error
 
 
 class Model:
@@ -150,12 +150,17 @@ class Model:
             raise NeuroevoError(f"{self.path} holds no autoencoder. Use predict or encode.")
 
     def _load(self, name: str) -> Any:
-        try:
-            return load_keras().saving.load_model(self.path / name, compile=False, safe_mode=True)
-        except (OSError, ValueError, TypeError) as error:
-            if unknown := re.search(r"Could not locate \w+ '([^']+)'", str(error)):
+        path, saving = self.path / name, load_keras().saving
+        with files.reading(path), in_float32():
+            with ZipFile(path) as archive:  # Keras may read the weights without their checksum
+                if broken := archive.testzip():
+                    raise ValueError(f"{broken} fails its checksum")
+            try:
+                return saving.load_model(path, compile=False, safe_mode=True)
+            except (ValueError, TypeError) as error:
+                if not (unknown := re.search(r"Could not locate \w+ '([^']+)'", str(error))):
+                    raise
                 raise NeuroevoError(
-                    f"{self.path / name} uses {unknown[1]}, which Keras does not know. From "
-                    "Python, import the module that registers it before you load the run."
+                    f"{path} uses {unknown[1]}, which Keras does not know. From Python, import "
+                    "the module that registers it before you load the run."
                 ) from error
-            raise NeuroevoError(f"{self.path / name} is missing or damaged.") from error

@@ -1,6 +1,7 @@
 """Writing codes, scores and predictions block by block, to `.csv` or `.npy`."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,9 @@ from numpy.lib import format as npy
 from neuroevo.backend import Array
 from neuroevo.errors import NeuroevoError
 from neuroevo.files import replacing
+from neuroevo.runs.folder import OWN_FILES, RECIPE
 from neuroevo.runs.model import Model
+from neuroevo.runs.records import read_recipe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +25,7 @@ FORMULA = r"^(\s*[=@]|[\t\r]|\s*[+-].*[^\d.])"
 def write_codes(model: Model, data: Path, out: Path, **reading: Any) -> int:
     """Return the number of rows written."""
     blocks = ((block, model.codes(block)) for block in model.blocks(data, **reading))
-    if _is_npy(data, out):
+    if _is_npy(model, data, out):
         return _write_npy(out, (codes for _, codes in blocks))
     frames = (
         block.beside({f"code_{n}": column for n, column in enumerate(codes.T, start=1)})
@@ -33,14 +36,14 @@ def write_codes(model: Model, data: Path, out: Path, **reading: Any) -> int:
 
 def write_scores(model: Model, data: Path, out: Path, **reading: Any) -> int:
     blocks = model.blocks(data, **reading)
-    if _is_npy(data, out):
+    if _is_npy(model, data, out):
         return _write_npy(out, (model.scores(block)["error"] for block in blocks))
     return _write_csv(out, (block.beside(model.scores(block)) for block in blocks))
 
 
 def write_predictions(model: Model, data: Path, out: Path, **reading: Any) -> int:
     blocks = model.blocks(data, **reading)
-    if _is_npy(data, out):
+    if _is_npy(model, data, out):
         return _write_npy(out, (_as_numbers(model.predictions(block)) for block in blocks))
     return _write_csv(out, (block.beside(model.predictions(block)) for block in blocks))
 
@@ -53,11 +56,24 @@ def _as_numbers(columns: dict[str, Array]) -> Array:
     return columns["prediction"]
 
 
-def _is_npy(data: Path, out: Path) -> bool:
+def refuse_overwriting(model: Model, out: Path, *inputs: Path) -> None:
+    """Raise if `out` is, under any name, an input, the run's training data or one of its files."""
+    if not out.exists():
+        return
+    run = model.path.parents[1] if model.path.parent.name == "front" else model.path
+    kept = dict.fromkeys(inputs, "the input")
+    if (run / RECIPE).exists() and (source := read_recipe(run / RECIPE)["data"]["source"]):
+        kept[Path(source)] = "the run's training data"
+    kept |= {run / name: "one of the run's own files" for name in OWN_FILES}
+    for path, what in kept.items():
+        if any(file.exists() and out.samefile(file) for file in chain([path], path.rglob("*"))):
+            raise NeuroevoError(f"{out} is {what}. Choose another output.")
+
+
+def _is_npy(model: Model, data: Path, out: Path) -> bool:
+    refuse_overwriting(model, out, data)
     if out.suffix.lower() not in (".csv", ".npy"):
         raise NeuroevoError(f"The output must be a .csv or .npy file, not {out}.")
-    if out.exists() and data.exists() and out.samefile(data):
-        raise NeuroevoError(f"{out} is the input. Choose another output.")
     return out.suffix.lower() == ".npy"
 
 

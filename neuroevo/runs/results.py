@@ -9,6 +9,7 @@ from neuroevo.runs.checkpoint import check_format
 from neuroevo.runs.folder import METRICS
 from neuroevo.runs.journal import CHECKPOINT, HISTORY
 from neuroevo.runs.model import Model
+from neuroevo.runs.records import check_metrics, read_history
 
 
 class Run(Model):
@@ -20,7 +21,7 @@ class Run(Model):
 
     @property
     def history(self) -> list[dict[str, Any]]:
-        return [json.loads(line) for line in (self.path / HISTORY).read_bytes().splitlines()]
+        return read_history(self.path / HISTORY)
 
     @property
     def front(self) -> list[dict[str, Any]]:
@@ -64,4 +65,5 @@ def load(run: str | Path) -> Run:
         check_format(metrics["format"], folder)
     except (ValueError, LookupError, TypeError) as error:
         raise NeuroevoError(f"{folder / METRICS} is damaged: {error}") from error
+    check_metrics(metrics, folder / METRICS)
     return Run(folder, metrics)

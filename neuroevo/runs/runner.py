@@ -11,20 +11,23 @@ from typing import Any
 import tomli_w
 
 from neuroevo import files
+from neuroevo.backend import contained
 from neuroevo.components.attribution import attributing_errors
-from neuroevo.errors import DataError, NeuroevoError
+from neuroevo.errors import DataError, NeuroevoError, RecipeError
 from neuroevo.evolution.dry_run import dry_run
-from neuroevo.recipe.loading import RecipeLike, Table, read_table, recipe_name
+from neuroevo.recipe.loading import RecipeLike, Table, recipe_name
 from neuroevo.runs.checkpoint import Checkpoint, read_checkpoint
-from neuroevo.runs.folder import LOCK, RECIPE, lock, new_folder, vacant
+from neuroevo.runs.folder import LOCK, RECIPE, lock, new_folder, remove_drafts, vacant
 from neuroevo.runs.hints import resume_call
 from neuroevo.runs.job import Job, prepare
-from neuroevo.runs.journal import CHECKPOINT, Journal
+from neuroevo.runs.journal import CHECKPOINT, HISTORY, Journal
+from neuroevo.runs.records import read_history, read_recipe
 from neuroevo.runs.results import Run, is_finished, load
 from neuroevo.runs.session import Session
 from neuroevo.training.cluster import connected
 
 
+@contained()
 def run(
     recipe: RecipeLike,
     *,
@@ -50,6 +53,7 @@ def run(
     return _finish(begin(recipe, out, overrides, plugins, ray, **choices), quiet, report)
 
 
+@contained()
 def resume(
     run: str | Path,
     *,
@@ -97,6 +101,7 @@ def begin(
         folder = (wanted or new_folder(name)).absolute()
         held.callback(lock(folder).release)
         vacant(folder)  # another run may have come and gone while the data loaded
+        remove_drafts(folder)
         table = job.recipe.as_table()
         files.write_text(folder / RECIPE, tomli_w.dumps(table))
         checkpoint = Checkpoint(job.fingerprint(), _fingerprints(table))
@@ -110,15 +115,18 @@ def reopen(
     folder: Path, data: str | Path | None, plugins: Iterable[object] = (), ray: str | None = None
 ) -> Session:
     started, folder = monotonic(), folder.absolute()
-    has_run = (folder / CHECKPOINT).exists() or (folder / LOCK).exists()
-    if not (has_run and (folder / RECIPE).exists()):
+    if not ((folder / CHECKPOINT).exists() or (folder / LOCK).exists()):
         raise NeuroevoError(f"{folder} is not the folder of a run.")
     with ExitStack() as held:
         held.callback(lock(folder).release)
         saved = read_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else None
-        resolved, registry = prepare(folder / RECIPE, plugins=plugins, data=data, trusted=False)
-        table = read_table(folder / RECIPE)  # as it was written, whatever later releases add
+        table = read_recipe(folder / RECIPE)  # as it was written, whatever later releases add
+        try:
+            resolved, registry = prepare(folder / RECIPE, plugins=plugins, data=data, trusted=False)
+        except RecipeError as error:
+            raise RecipeError(f"{folder / RECIPE}: {error}") from error
         if saved:
+            _check_history(folder / HISTORY, saved.history_bytes)
             _adopt_edits(saved, _fingerprints(table), folder)
         try:
             job = Job.load(resolved, registry)
@@ -131,11 +139,20 @@ def reopen(
             ) from error
         outlines = dry_run(job.recipe, job.data)
         cluster = held.enter_context(connected(ray)) if ray else None
+        remove_drafts(folder)
         if data is not None:
             table["data"]["source"] = job.recipe.data.source
             files.write_text(folder / RECIPE, tomli_w.dumps(table))
         journal = Journal(folder, saved or fresh, started)
         return Session(job, folder.name, outlines, journal, held.pop_all(), cluster)
+
+
+def _check_history(path: Path, size: int) -> None:
+    """Find damage now, and not when the finished run's report is drawn."""
+    if path.is_symlink():  # resuming shortens the file, and would shorten the link's target
+        raise NeuroevoError(f"{path} is a link, which no run makes. Put the file in its place.")
+    if path.exists() and path.stat().st_size >= size:  # the journal refuses a shorter one
+        read_history(path, size)
 
 
 def _adopt_edits(checkpoint: Checkpoint, fingerprints: list[str], folder: Path) -> None:

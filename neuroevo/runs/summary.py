@@ -1,38 +1,55 @@
-"""A run's results as text, for the terminal and the report."""
+"""A run's results as text, for the terminal and the report. What says nothing is left out."""
 
+from functools import cache
 from typing import Any
 
-STAGE_COLUMNS = ["Stage", "Width", "Generations", "Children surviving", "Stack error", "Seconds"]
+FEWEST_ZEROS = 0.005
+"""A smaller share of zero weights is chance, and would be shown as 0%."""
 
 
 def score_label(score: str) -> str:
-    return score.replace("_", " ").replace("svm", "SVM")
+    return _percentages().get(score, score.replace("_", " "))
 
 
-def score_text(name: str, value: float) -> str:
-    return f"{value:.2%}" if "svm" in name or name.endswith("_rate") else f"{value:.4g}"
+def score_text(score: str, value: float) -> str:
+    is_share = score in _percentages() or score.endswith("_rate")
+    return f"{value:.2%}" if is_share else f"{value:.4g}"
 
 
-def stage_rows(metrics: dict[str, Any]) -> list[list[str]]:
-    return [
-        [
-            f"{stage['stage']} {stage['genome']}",
-            str(stage["width"]),
-            str(stage["generations"]),
-            f"{stage['offspring_survival']:.0%}" if stage["children_judged"] else "-",
-            f"{stage['stack_error']:.4g}",
-            f"{stage['seconds']:.1f}",
-        ]
-        for stage in metrics["stages"]
-    ]
+def stage_table(metrics: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The headings, and a row for each stage."""
+    stages = metrics["stages"]
+    columns = {
+        "Stage": [f"{stage['stage']} {stage['genome']}" for stage in stages],
+        "Width": [str(stage["width"]) for stage in stages],
+        "Generations": [str(stage["generations"]) for stage in stages],
+        "Children surviving": [
+            f"{stage.get('offspring_survival', 0):.0%}" if stage.get("children_judged") else ""
+            for stage in stages
+        ],
+        "Validation error": [f"{stage['stack_error']:.4g}" for stage in stages],
+        "Seconds": [f"{stage['seconds']:.1f}" for stage in stages],
+    }
+    columns = {heading: cells for heading, cells in columns.items() if any(cells)}
+    return list(columns), list(map(list, zip(*columns.values(), strict=True)))
 
 
 def result_rows(metrics: dict[str, Any]) -> list[list[str]]:
-    return [
-        *(
-            [f"Test {score_label(key)}", score_text(key, value)]
-            for key, value in metrics["test"].items()
-        ),
-        ["Encoder weights at zero", f"{metrics['zero_fraction']:.1%}"],
-        ["Seconds", f"{metrics['seconds']:.1f}"],
+    rows = [
+        [f"Test {score_label(score)}", score_text(score, value)]
+        for score, value in metrics["test"].items()
     ]
+    if metrics["zero_fraction"] >= FEWEST_ZEROS:
+        rows.append(["Encoder weights at zero", f"{metrics['zero_fraction']:.1%}"])
+    return [*rows, ["Seconds", f"{metrics['seconds']:.1f}"]]
+
+
+@cache
+def _percentages() -> dict[str, str]:
+    """The labels of the scores that the installed tasks declare as `percentages`."""
+    from neuroevo.components.registry import Registry
+
+    tasks = Registry().components["task"].values()
+    return {
+        score: label for task in tasks for score, label in getattr(task, "percentages", {}).items()
+    }

@@ -26,7 +26,8 @@ def test_quickstart_meets_its_target_with_plain_progress_and_no_noise(tmp_path):
     first, _, *progress, last = done.stderr.splitlines()
     assert first.endswith(f"with {metrics['device']['backend']}") and last.startswith("Evaluating")
     assert re.fullmatch(
-        r"Stage 1/5  generation 1/8  error \S+  zeros \d+%  \d+:\d\d left", progress[0]
+        r"Stage 1/5  generation 1/8  best \S+  median \S+(  zeros \d+%)?  \d+:\d\d left",
+        progress[0],
     )
     assert all(line.startswith("Stage ") for line in progress)
 

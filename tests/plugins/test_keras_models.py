@@ -57,7 +57,8 @@ def test_batch_statistics_follow_the_data_and_the_run_resumes_exactly(images):
         assert stage["error"] == pytest.approx(stage["stack_error"], rel=1e-3)
     _, _, mean, variance, *_ = result.encoder.get_weights()
     assert (mean[0], variance[0]) == pytest.approx((pixels(120).mean(), pixels(120).var()), rel=0.1)
-    np.testing.assert_equal(outcome(resume(stopped(table, images, after=1))), outcome(result))
+    resumed = resume(stopped(table, images, after=1), plugins=["models.py"])
+    np.testing.assert_equal(outcome(resumed), outcome(result))
 
 
 def test_regularisers_constraints_and_frozen_layers_are_obeyed(images):

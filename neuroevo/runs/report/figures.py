@@ -11,43 +11,69 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike
 
 from neuroevo.backend import Array
+from neuroevo.runs.records import GENERATION
+from neuroevo.runs.summary import FEWEST_ZEROS
 
 COLOURS = [to_hex(colormaps["tab20"](n)) for n in [*range(0, 20, 2), *range(1, 20, 2)]]
 BLUE, ORANGE = COLOURS[:2]
 NO_METADATA: dict[str, Any] = {"Software": None}
 
 
-def stage_history(lines: Sequence[dict[str, Any]]) -> str:
-    """Error, width and zeros by generation, for one stage."""
-    series = {key: np.array([line[key] for line in lines]) for key in lines[0]}
-    generations, style = series["generation"], {"marker": "."} if len(lines) < 30 else {}
-    figure, (error, width, zeros) = _figure(10, 2.7, width_ratios=[2, 1, 1])
+def stage_history(lines: Sequence[dict[str, Any]]) -> dict[str, str]:
+    """A chart of each of a stage's error, width and zeros that changes over its generations."""
+    charts = {
+        "Validation error": (_errors, ["best_error", "median_error"], 0.0),
+        "Width": (_widths, ["width", "mean_width"], 0.0),
+        "Weights at zero": (_zeros, ["zeros"], FEWEST_ZEROS),
+    }
+    series = {key: np.array([line[key] for line in lines]) for key in GENERATION}
+    drawn = {}
+    for title, (draw, keys, least) in charts.items():
+        if any(varies(series[key], least) for key in keys):
+            figure, axes = _figure(5, 2.8)
+            draw(axes, series, {"marker": "."} if len(lines) < 30 else {})
+            axes.set(xlabel="Generation")
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+            drawn[title] = _drawn(figure)
+    return drawn
 
+
+def varies(values: ArrayLike, least: float = 0.0) -> bool:
+    """Whether a chart of these values would be more than a level line."""
+    finite = np.asarray(values)[np.isfinite(values)]
+    return len(finite) > 1 and bool(np.ptp(finite) > max(least, 1e-5 * np.abs(finite).max()))
+
+
+def _errors(axes: Any, series: dict[str, Array], style: dict[str, str]) -> None:
+    generations = series["generation"]
     low = np.maximum(series["mean_error"] - series["error_spread"], series["best_error"])
     high = series["mean_error"] + series["error_spread"]
-    error.fill_between(generations, low, high, color=ORANGE, alpha=0.2, lw=0, label="spread")
-    error.plot(generations, series["median_error"], color=ORANGE, label="median", **style)
-    error.plot(generations, series["best_error"], color=BLUE, label="best", **style)
-    error.legend(frameon=False, reverse=True)
-    width.plot(generations, series["mean_width"], color=ORANGE, label="mean", **style)
-    width.plot(generations, series["width"], color=BLUE, label="best", **style)
-    width.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-    width.legend(frameon=False, reverse=True)
-    zeros.plot(generations, series["zeros"], color=BLUE, **style)
-    zeros.set_ylim(-0.03, 1)
-    zeros.yaxis.set_major_formatter(PercentFormatter(1))
-    for axes, title in [(error, "Validation error"), (width, "Width"), (zeros, "Zeros")]:
-        axes.set(title=title, xlabel="Generation")
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    return _drawn(figure)
+    axes.fill_between(generations, low, high, color=ORANGE, alpha=0.2, lw=0, label="spread")
+    axes.plot(generations, series["median_error"], color=ORANGE, label="median", **style)
+    axes.plot(generations, series["best_error"], color=BLUE, label="best", **style)
+    axes.legend(frameon=False, reverse=True)
+
+
+def _widths(axes: Any, series: dict[str, Array], style: dict[str, str]) -> None:
+    axes.plot(series["generation"], series["mean_width"], color=ORANGE, label="mean", **style)
+    axes.plot(series["generation"], series["width"], color=BLUE, label="best", **style)
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    axes.legend(frameon=False, reverse=True)
+
+
+def _zeros(axes: Any, series: dict[str, Array], style: dict[str, str]) -> None:
+    axes.plot(series["generation"], series["zeros"], color=BLUE, **style)
+    axes.set_ylim(-0.03, 1)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def schedule(entries: Sequence[dict[str, float]], name: str) -> str:
     """One setting in each generation that a lineage trained in."""
-    figure, (axes,) = _figure(3.3, 2.2)
-    generations, values = np.array([(one["generation"], one[name]) for one in entries]).T
+    figure, axes = _figure(5, 2.8)
+    generations, values = np.array([(entry["generation"], entry[name]) for entry in entries]).T
     axes.step(generations, values, where="mid", color=BLUE, marker="." if len(entries) < 30 else "")
     axes.set(xlabel="Generation", ylim=(min(0, values.min()), 1.1 * max(0, values.max()) or 1))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
@@ -55,7 +81,7 @@ def schedule(entries: Sequence[dict[str, float]], name: str) -> str:
 
 
 def predictions(true: Array, predicted: Array) -> str:
-    figure, (axes,) = _figure(6, 4.5)
+    figure, axes = _figure(6, 4.5)
     axes.scatter(true, predicted, c=BLUE, s=8 if len(true) > 300 else 24, lw=0, alpha=0.8)
     axes.axline((float(predicted[0]),) * 2, slope=1, color=ORANGE, lw=1)
     axes.set(xlabel="Label", ylabel="Prediction")
@@ -63,9 +89,11 @@ def predictions(true: Array, predicted: Array) -> str:
 
 
 def front(entries: Sequence[dict[str, Any]]) -> str:
-    figure, (axes,) = _figure(6, 3.2)
+    figure, axes = _figure(6, 3.2)
     for stage in sorted({entry["stage"] for entry in entries}):
-        points = sorted((one["width"], one["error"]) for one in entries if one["stage"] == stage)
+        points = sorted(
+            (entry["width"], entry["error"]) for entry in entries if entry["stage"] == stage
+        )
         axes.step(*zip(*points, strict=True), where="post", marker="o", label=f"stage {stage}")
     axes.set(xlabel="Width", ylabel="Validation error")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -74,7 +102,7 @@ def front(entries: Sequence[dict[str, Any]]) -> str:
 
 
 def code_map(points: Array, colours: Sequence[str] | None) -> str:
-    figure, (axes,) = _figure(6, 4.5)
+    figure, axes = _figure(6, 4.5)
     axes.scatter(*points.T, c=colours or BLUE, s=8 if len(points) > 300 else 24, lw=0, alpha=0.8)
     axes.set(xlabel="First component", ylabel="Second component")
     return _drawn(figure)
@@ -93,13 +121,12 @@ def tiles(images: Array, signed: bool = False) -> list[str]:
     return urls
 
 
-def _figure(width: float, height: float, width_ratios: Sequence[int] = (1,)) -> tuple[Figure, Any]:
+def _figure(width: float, height: float) -> tuple[Figure, Any]:
     figure = Figure((width, height), dpi=150)
-    row = figure.subplots(1, len(width_ratios), width_ratios=width_ratios, squeeze=False)[0]
-    figure.subplots_adjust(0.8 / width, 0.55 / height, 0.99, 1 - 0.35 / height, wspace=0.25)
-    for axes in row:
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure, row
+    axes = figure.subplots()
+    figure.subplots_adjust(0.8 / width, 0.55 / height, 0.98, 1 - 0.2 / height)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
 
 
 def _drawn(figure: Figure) -> str:

@@ -1,5 +1,5 @@
-import itertools
-import zipfile
+"""Gathering what the report shows. A chart or a figure that would say nothing is left out."""
+
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from neuroevo.backend import Array
-from neuroevo.errors import NeuroevoError
-from neuroevo.files import write_text
-from neuroevo.recipe.loading import read_table
+from neuroevo.files import reading, write_text
+from neuroevo.recipe.loading import read_table, shipped_recipes
 from neuroevo.runs import summary
 from neuroevo.runs.folder import RECIPE
+from neuroevo.runs.journal import HISTORY
+from neuroevo.runs.records import read_history, read_recipe
 from neuroevo.runs.report.samples import SAMPLES
 from neuroevo.runs.results import Run
 
@@ -33,13 +34,11 @@ def write_report(run: Run) -> Path:
 def _content(run: Run) -> dict[str, Any]:
     from neuroevo.runs.report import figures  # matplotlib takes half a second to import
 
-    try:
-        with (run.path / SAMPLES).open("rb") as file:
-            samples = dict(np.load(file, allow_pickle=False))
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise NeuroevoError(f"{run.path / SAMPLES} is damaged.") from error
-    recipe, stages = read_table(run.path / RECIPE), run.metrics["stages"]
-    histories = itertools.groupby(run.history, key=lambda line: line["stage"])
+    with reading(run.path / SAMPLES), (run.path / SAMPLES).open("rb") as file:
+        samples = dict(np.load(file, allow_pickle=False))
+        points = samples["map"]
+    recipe, history = read_recipe(run.path / RECIPE), read_history(run.path / HISTORY)
+    stage_columns, stage_rows = summary.stage_table(run.metrics)
 
     names = {-1: "no label"} | dict(enumerate(run.preparation.classes))
     legend, colours = {}, None
@@ -52,24 +51,22 @@ def _content(run: Run) -> dict[str, Any]:
     errors = zip(run.preparation.features(), samples.get("column_errors", []), strict=False)
     return {
         "data": Path(source).name or recipe["stages"][0]["task"]["name"],
-        "description": recipe["description"],
+        "subtitle": _subtitle(run, recipe),
+        "description": _own_description(recipe),
         "reading": run.preparation.summary() if source else [],
         "results": summary.result_rows(run.metrics),
-        "stage_columns": summary.STAGE_COLUMNS,
-        "stage_rows": summary.stage_rows(run.metrics),
-        "histories": [(stages[n - 1], figures.stage_history(list(one))) for n, one in histories],
-        "schedules": {
-            stage["stage"]: {
-                name: figures.schedule(stage["schedule"], name) for name in stage["settings"]
-            }
-            for stage in stages
-            if stage.get("schedule")
-        },
+        "stage_columns": stage_columns,
+        "stage_rows": stage_rows,
+        "histories": [
+            (stage, charts)
+            for stage in run.metrics["stages"]
+            if (charts := _charts(stage, history))
+        ],
         "mistakes": "predicted_labels" in samples and _mistakes(samples, names),
         "fit": "targets" in samples
         and figures.predictions(samples["targets"], samples["predicted_targets"]),
-        "front": run.metrics["front"] and figures.front(run.metrics["front"]),
-        "map": source and figures.code_map(samples["map"], colours),
+        "front": len(run.metrics["front"]) > 1 and figures.front(run.metrics["front"]),
+        "map": source and figures.varies(points[:, 0]) and figures.code_map(points, colours),
         "legend": legend,
         "columns": sorted(errors, key=lambda pair: -pair[1])[:MAX_COLUMNS],
         "images": {
@@ -78,6 +75,44 @@ def _content(run: Run) -> dict[str, Any]:
             if name in samples
         },
     }
+
+
+def _subtitle(run: Run, recipe: dict[str, Any]) -> str:
+    """What the run made, and from how much evolution."""
+    stages, preparation = run.metrics["stages"], run.preparation
+    inputs = _counted(sum(preparation.features().values()), "input")
+    label = recipe["data"].get("label") or "the label"
+    made = {
+        "input": f"An autoencoder that turns {inputs} into a code of {stages[-1]['width']:,}",
+        "class": f"A classifier that predicts {label} from {inputs}",
+        "number": f"A network that predicts {label} from {inputs}",
+    }.get(preparation.output, f"A network with {inputs}")
+    work = _counted(sum(stage["generations"] for stage in stages), "generation")
+    over = f" over {len(stages)} stages" if len(stages) > 1 else ""
+    return f"{made}, evolved for {work}{over} with seed {recipe['seed']}."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _own_description(recipe: dict[str, Any]) -> str:
+    """The user's words. A shipped recipe's are about choosing it, and not about this run."""
+    shipped = [read_table(path)["description"] for path in shipped_recipes().values()]
+    return "" if recipe.get("description") in shipped else str(recipe.get("description", ""))
+
+
+def _charts(stage: dict[str, Any], history: list[dict[str, Any]]) -> dict[str, str]:
+    from neuroevo.runs.report import figures
+
+    charts = figures.stage_history([line for line in history if line["stage"] == stage["stage"]])
+    for name in stage.get("settings", {}):
+        entries = [
+            entry for entry in stage.get("schedule", []) if {name, "generation"} <= set(entry)
+        ]
+        if figures.varies([entry[name] for entry in entries]):
+            charts[name] = figures.schedule(entries, name)
+    return charts
 
 
 def _mistakes(samples: dict[str, Array], names: dict[int, str]) -> list[tuple[str, str, int]]:

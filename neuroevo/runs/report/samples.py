@@ -28,7 +28,8 @@ def save_samples(folder: Path, stack: Stack, test: Rows, preparation: Preparatio
     if stack.output == "class":
         samples["predicted_labels"] = output.argmax(axis=1)
     elif stack.output == "number" and rows.targets is not None:
-        samples |= {"targets": rows.targets, "predicted_targets": output[:, 0]}
+        predicted = output[:, 0].astype(float) + preparation.label_offset
+        samples |= {"targets": rows.targets, "predicted_targets": predicted}
     elif stack.output == "input" and shape:
         samples["originals"] = rows.x[:IMAGES].reshape(-1, *shape)
         samples["reconstructions"] = output[:IMAGES].reshape(-1, *shape)
