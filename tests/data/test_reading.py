@@ -180,6 +180,18 @@ def test_spellings_of_numbers(cells, mean, missing):
         ("k", [""], "empty"),
         ("class", ["1st", "2nd", "3rd"], "category"),
         ("cover", ["none", "full"], "category"),
+        ("locus", ["AA", "Aa", "aa"], "category"),
+        ("postcode", ["02134", "10027"], "category"),
+        ("customer", range(7 * 10**18, 7 * 10**18 + 40), "identifiers or free text"),
+        ("voucher", ["PC 17000", *range(330001, 330040)], "identifiers or free text"),
+        ("stock", ["85123A", *range(22001, 22040)], "identifiers or free text"),
+        ("children", ["0", "1", "2", "3+"], "category"),
+        ("quarter", [f"{2000 + n // 4} Q{n % 4 + 1}" for n in range(40)], "dates or times"),
+        ("candidate_salary", [61689, 45306], "number"),
+        ("sales_to_date", [41689, 45306], "number"),
+        ("validated_km", [41689, 45306], "number"),
+        ("orderDate", [45100, 45306], "dates or times"),
+        ("birthdate", [19800101, 19990302], "dates or times"),
     ],
 )
 def test_roles(name, cells, role):
@@ -212,6 +224,70 @@ def test_roles(name, cells, role):
 def test_what_is_ambiguous_or_broken_is_named(text, message):
     with pytest.raises(neuroevo.DataError, match=r"table\.csv.*" + re.escape(message)):
         read(text)
+
+
+TOTALS = ",".join(f"{total:.1f}" for total in TABLE.select_dtypes("number").sum())
+MEANS = ",".join(f"{mean:.1f}" for mean in TABLE.select_dtypes("number").mean())
+
+
+@pytest.mark.parametrize(
+    ("lines", "note"),
+    [
+        ([HEADER, "id,kW,K,rpm,,", *LINES], "line 2 (units"),
+        ([HEADER, ",[t],,,,", *LINES], "line 2 (units"),
+        ([HEADER, "Its name,The mean load,Heat at noon,Top speed,Where,How", *LINES], "line 2"),
+        ([HEADER, *LINES, f"Total,{TOTALS},,"], "line 42 (totals)"),
+        ([HEADER, *LINES, "", f"Summe,{TOTALS},,"], "line 43 (totals)"),
+        ([HEADER, *LINES, f",{TOTALS},,", f"Average,{MEANS},,"], "line 43 (totals)"),
+        ([HEADER, *LINES[:9], HEADER, *LINES[9:]], "1 repeat of the header"),
+    ],
+)
+def test_rows_that_are_no_data_are_passed_over_and_named(lines, note):
+    result = read("\n".join(lines))
+    assert (result["rows"], result["columns"]) == (40, read(CLEAN)["columns"])
+    assert note in result["notes"][-1]
+
+
+def test_a_large_last_row_that_is_no_total_is_data():
+    assert read(CLEAN + "U9,900,900,90000,Oslo,hot")["rows"] == 41
+
+
+def test_totals_are_checked_against_every_block(monkeypatch):
+    monkeypatch.setattr("neuroevo.data.tables.table.BLOCK_CELLS", 1)
+    result = read("n,a\n" + "".join(f"{n + 1},{n % 2}\n" for n in range(512)) + "Total,256")
+    assert (result["rows"], roles(result)) == (512, {"n": "row numbers", "a": "number"})
+
+
+def test_cells_left_off_the_end_of_a_row_are_missing():
+    lines = [LINES[0].rsplit(",", 1)[0], LINES[1].rsplit(",", 2)[0], *LINES[2:]]
+    columns = read("\n".join([HEADER, *lines]))["columns"]
+    assert [column["missing"] for column in columns] == [0, 0, 0, 0, 1, 2]
+    assert read("a,b,c\n" + "1.5,2\n2.5,3,4\n3.5,4,7\n" * 5)["columns"][2]["missing"] == 5
+
+
+ANSWERS = "".join(f"{'ab'[n % 2]},{'abc'[n % 3]}\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ("Pump test,2024,3,4,5,6\n" + CLEAN, CLEAN),
+        ("Pump test,north yard,unit 7,fw 3,by day,Lab 2\n" + CLEAN, CLEAN),
+        (
+            "\n".join(["LOG1,a b,c d,e f,g h,i j", HEADER, ",t,K,rpm,,", ",Avg,Avg,Smp,,", *LINES]),
+            CLEAN,
+        ),
+        ('Q1,Q2\n"The room\nwas quiet",I would come again\n' + ANSWERS, "Q1,Q2\n" + ANSWERS),
+        (CLEAN + "Total,9,9,9,,\n", CLEAN),
+        (CLEAN + "Source: the plant\n", CLEAN),
+    ],
+    ids=["numbers-in-title", "wide-title", "logger", "survey", "wrong-totals", "footer"],
+)
+def test_an_unclear_layout_is_named_with_the_option_that_reads_it(text, clean):
+    with pytest.raises(neuroevo.DataError) as raised:
+        read(text)
+    [lines] = re.findall(r"data\.skip=(\d+(?:,\d+)*)", str(raised.value))
+    assert read(text, skip=lines) == read(clean)
 
 
 def test_the_remedies_work():

@@ -108,3 +108,29 @@ def test_a_split_without_a_label_is_refused_before_training():
     table.loc[2:, "speed"] = None
     with pytest.raises(neuroevo.DataError, match=r"No \w+ row has what 'regression' needs"):
         predictor(table, "speed", "regression")
+
+
+def test_many_classes_may_be_whole_numbers():
+    table = plant(360).assign(kind=lambda frame: frame["load"].rank(method="first") // 6.01 * 5)
+    table = table.astype({"kind": int})
+    result = predictor(table, "kind")
+    misses = result.predict(table)["prediction"] - table["kind"]
+    assert len(result.preparation.classes) == 60 and misses.dtype.kind == "i"
+    assert misses.abs().median() <= 25
+
+
+def test_a_label_far_from_zero_is_predicted_as_well_as_one_near_it():
+    table = plant(200)
+    misses = []
+    for offset in (0, 1.7e9):
+        table["stamp"] = offset + 10 * table["load"]
+        result = predictor(table, "stamp", "regression")
+        spread = (result.predict(table)["prediction"] - table["stamp"]).abs().mean()
+        misses.append([spread, result.metrics["test"]["mean_absolute_error"]])
+    assert misses[1] == pytest.approx(misses[0], rel=0.05) and misses[1][0] < 5
+
+
+@pytest.mark.parametrize("scale", [1e40, 1e-60, 1e200])
+def test_a_label_that_float32_cannot_hold_is_refused(scale):
+    with pytest.raises(neuroevo.DataError, match="other units"):
+        predictor(plant().assign(speed=lambda frame: frame["speed"] * scale), "speed", "regression")

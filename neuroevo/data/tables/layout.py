@@ -194,11 +194,12 @@ def _is_header(record: Record, body: list[list[str]]) -> bool:
     cells = cells[:SAMPLE_COLUMNS]
     columns = [(first, rest) for first, *rest in zip(cells, *body[:100], strict=False)]
     numbers = [cell.strip() for cell in cells if is_number(cell)]
-    if not numbers:
-        return 2 * sum(bool(first) and first in rest for first, rest in columns) < len(cells)
-
     numeric = [(first, rest) for first, rest in columns if _is_numeric(rest)]
     words = sum(is_word(first) for first, _ in numeric)
+    if not numbers:
+        repeated = sum(bool(first) and first in rest for first, rest in columns)
+        return words > 1 or 2 * repeated < len(cells)
+
     # Years, wavelengths and pandas's 0, 1, 2 are names that look like numbers.
     strangers = sum(_is_far_from(first, rest) for first, rest in numeric)
     counting = numbers == [str(n) for n in range(len(numbers))] and len(numbers) >= len(cells) - 1
