@@ -4,7 +4,7 @@ import json
 import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import reduce
+from functools import cache, partial, reduce
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -55,9 +55,10 @@ def _sheet(path: Path, wanted: str | None) -> list[list[Any]]:
     check_archive(path)
     _check_extents(path)
     with CalamineWorkbook.from_path(path) as book:
+        sheet = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
         if wanted is None:
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            filled = [name for name in shown if book.get_sheet_by_name(name).height]
+            shown = (tab for tab in book.sheets_metadata if tab.visible == SheetVisibleEnum.Visible)
+            filled = [tab.name for tab in shown if sheet(tab.name).height]
             if len(filled) > 1:
                 raise DataError(
                     f"It has the sheets {', '.join(filled)}. Pick one with --set data.sheet=NAME."
@@ -67,7 +68,7 @@ def _sheet(path: Path, wanted: str | None) -> list[list[Any]]:
         names |= {fold(name): name for name in book.sheet_names}
         if fold(wanted) not in names:
             raise DataError(f"There is no sheet '{wanted}'. {suggest(wanted, book.sheet_names)}")
-        return book.get_sheet_by_name(names[fold(wanted)]).to_python(skip_empty_area=False)
+        return sheet(names[fold(wanted)]).to_python(skip_empty_area=False)
 
 
 def _check_extents(path: Path) -> None:
