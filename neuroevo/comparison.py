@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from neuroevo.backend import contained
@@ -13,6 +12,7 @@ from neuroevo.components.attribution import attributing_errors
 from neuroevo.components.control import Control
 from neuroevo.components.observer import StageSummary
 from neuroevo.components.stack import Stack
+from neuroevo.data.preparation import RawData
 from neuroevo.errors import NeuroevoError
 from neuroevo.evolution.dry_run import dry_run
 from neuroevo.evolution.stages import Outcome, build
@@ -37,7 +37,7 @@ class Measurement:
 def compare(
     recipe: RecipeLike,
     *,
-    data: str | Path | None = None,
+    data: RawData = None,
     label: str | None = None,
     seeds: int = 3,
     controls: Iterable[str] = (),
@@ -61,7 +61,7 @@ def compare(
     methods: dict[int, list[Measurement]] = defaultdict(list)
     title = recipe_name(recipe)
     for seed in range(resolved.seed, resolved.seed + seeds):
-        job = Job.load(resolved.replace(seed=seed), registry)
+        job = Job.load(resolved.replace(seed=seed), registry, data)
         for place, measurement in enumerate(_measure(job, title, chosen, quiet)):
             methods[place].append(measurement)
     metric = next(iter(methods[0][0].scores))

@@ -3,18 +3,25 @@
 from pathlib import Path
 from typing import Any
 
+RELEASED_DATA: dict[str, Any] = {"keep_copies_together": False}
+"""The data options that formats 1 and 2 lack, set so that their rows are split as they were."""
+
 
 def upgrade(table: dict[str, Any], path: Path) -> dict[str, Any]:
-    """The recipe read from `path`, in today's terms if a run of format 1 stored it."""
+    """The recipe read from `path`, in today's terms if an earlier release's run stored it.
+
+    The checkpoint cannot tell which release that was, as resuming rewrites it. But a stored recipe
+    spells out every option that its release had.
+    """
+    data, compare, stages = (table.get(key) for key in ("data", "compare", "stages"))
     stored = path.name == "recipe.toml" and any(
         path.with_name(name).exists() for name in (".lock", "checkpoint.npz")
     )
-    # The checkpoint cannot tell, as resuming rewrites it in the newest format. But a stored recipe
-    # spells out every option, and `compare.trials` came with format 2.
-    compare, stages = table.get("compare"), table.get("stages")
-    if stored and isinstance(compare, dict) and "trials" not in compare and type(stages) is list:
-        return table | {"stages": list(map(_upgrade_stage, stages))}
-    return table
+    if not (stored and type(data) is dict and type(compare) is dict and type(stages) is list):
+        return table
+    if "trials" not in compare:  # format 1
+        stages = list(map(_upgrade_stage, stages))
+    return table | {"data": RELEASED_DATA | data, "stages": stages}
 
 
 def _upgrade_stage(stage: Any) -> Any:

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import math
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -18,15 +19,19 @@ from neuroevo.components.registry import Registry
 from neuroevo.components.source import DataSource
 from neuroevo.components.stack import Stack
 from neuroevo.components.task import Simulation
+from neuroevo.data.images import load_images
 from neuroevo.data.options import DataOptions
-from neuroevo.data.preparation import Data, Preparation
+from neuroevo.data.preparation import Data, Preparation, RawData
 from neuroevo.data.rows import Rows, Splits
+from neuroevo.data.split import Split
 from neuroevo.errors import DataError, RecipeError, printable, suggest
 from neuroevo.randomness import generator
 from neuroevo.recipe.loading import RecipeLike, fill_first_stage, load_recipe
 from neuroevo.recipe.schema import Recipe
 
 LOADING, SPLITTING = (0, 0), (0, 1)  # stages draw from positions that start with their number
+IN_MEMORY = "<in memory>"
+"""The recipe's source, when the data is a frame or an array."""
 
 
 def prepare(
@@ -34,16 +39,16 @@ def prepare(
     overrides: Mapping[str, Any] | None = None,
     plugins: Iterable[object] = (),
     *,
-    data: str | Path | None = None,
+    data: RawData = None,
     label: str | None = None,
     seed: int | None = None,
     time: float | None = None,
     trusted: bool = True,
 ) -> tuple[Recipe, Registry]:
     """Validate a recipe with the caller's choices in it."""
-    source = None if data is None else str(data)
-    if isinstance(data, Path):
-        source = str(data.expanduser().absolute())  # never the data set of the same name
+    source = data if isinstance(data, str | None) else IN_MEMORY
+    if isinstance(data, os.PathLike):
+        source = str(Path(data).expanduser().absolute())  # never the data set of the same name
     choices = {"data.source": source, "data.label": label, "seed": seed, "time": time}
     chosen = {key: value for key, value in choices.items() if value is not None}
     return load_recipe(recipe, {**(overrides or {}), **chosen}, plugins, trusted)
@@ -63,11 +68,34 @@ def load_data(options: DataOptions, registry: Registry, seed: int) -> tuple[Data
     if not path.exists():
         raise DataError(f"'{source}' is neither a path nor a data set. {suggest(source, named)}")
     options = options.replace(source=str(path.resolve()))
-    for reader in sorted(sources.values(), key=lambda one: one.fallback):
+    for reader in sorted(sources.values(), key=lambda reader: reader.fallback):
         if reader.reads(path):
             return options, reader.load(options, rng)
-    kinds = [f"  {name}: {one.__doc__}" for name, one in sources.items() if not one.named]
+    kinds = [f"  {name}: {kind.__doc__}" for name, kind in sources.items() if not kind.named]
     raise DataError("\n".join([f"No source reads {path}. These are installed:", *kinds]))
+
+
+def read_data(recipe: Recipe, registry: Registry, given: RawData = None) -> tuple[Recipe, Data]:
+    """The recipe with its data options settled, and its data: `given`, if that is in memory."""
+    options, rng = scaled_for(recipe), generator(recipe.seed, *LOADING)
+    if isinstance(task := recipe.stages[0].task, Simulation):
+        if recipe.data.source:
+            raise RecipeError(f"The task '{task.name}' uses no data. Leave out --data.")
+        options, data = recipe.data.replace(validation=0.0), task.trials(rng)
+    elif options.source != IN_MEMORY:
+        options, data = load_data(options, registry, recipe.seed)
+    elif given is None:
+        raise RecipeError(
+            "This run's data came from Python and was not stored. Give it again, as data=... "
+            "or, saved as a file, with --data PATH."
+        )
+    elif getattr(given, "ndim", 2) > 2:
+        data = load_images(options, rng, np.asarray(given))
+    else:
+        from neuroevo.data.tables.loading import load_table  # pandas is slow to import
+
+        data = load_table(given, options, rng)
+    return recipe.replace(data=options), data
 
 
 def scaled_for(recipe: Recipe) -> DataOptions:
@@ -89,31 +117,29 @@ class Job:
     preparation: Preparation
 
     @classmethod
-    def load(cls, recipe: Recipe, registry: Registry) -> Self:
-        if isinstance(task := recipe.stages[0].task, Simulation):
-            if recipe.data.source:
-                raise RecipeError(f"The task '{task.name}' uses no data. Leave out --data.")
-            options = recipe.data.replace(validation=0.0)
-            data = task.trials(generator(recipe.seed, *LOADING))
-        else:
-            options, data = load_data(scaled_for(recipe), registry, recipe.seed)
-        return cls.of(recipe.replace(data=options), registry, data)
+    def load(cls, recipe: Recipe, registry: Registry, given: RawData = None) -> Self:
+        recipe, data = read_data(recipe, registry, given)
+        return cls.of(recipe, registry, data)
 
     @classmethod
-    def of(cls, recipe: Recipe, registry: Registry, data: Data) -> Self:
+    def of(cls, recipe: Recipe, registry: Registry, data: Data, split: Split | None = None) -> Self:
         preparation = data.preparation or _identity(data.train.x.shape[1])
-        rows = replace(data.train, image_shape=preparation.image_shape)
-        splits = Splits.of(rows, recipe.data.validation, generator(recipe.seed, *SPLITTING))
+        data = replace(data, train=replace(data.train, image_shape=preparation.image_shape))
+        if split:
+            splits, test = split.divide(data)
+        else:
+            rng = generator(recipe.seed, *SPLITTING)
+            splits, test = Splits.of(data.train, recipe.data.validation, rng), data.test
         if suggested := recipe.stages[0].genome.suggest(splits.train):
             recipe = fill_first_stage(recipe, suggested, registry)
         stages = [stage.replace(task=stage.task.given(splits.rows)) for stage in recipe.stages]
-        parts = {"training": splits.train, "validation": splits.validation, "test": data.test}
+        parts = {"training": splits.train, "validation": splits.validation, "test": test}
         for stage, (name, part) in itertools.product(stages, parts.items()):
             if len(part) and (usable := stage.task.usable(part)) is not None and not usable.any():
                 raise DataError(
                     f"No {name} row has what '{stage.task.name}' needs. Label more rows."
                 )
-        return cls(recipe.replace(stages=stages), registry, splits, data.test, preparation)
+        return cls(recipe.replace(stages=stages), registry, splits, test, preparation)
 
     def fingerprint(self) -> str:
         """Changes if any prepared value does."""
@@ -160,7 +186,7 @@ class Job:
         title, data, *reading = map(printable, [title, data, *reading])
         info = RunInfo(title, data, reading, device(), stages, folder, quiet, seconds_left)
         with ExitStack() as exits:
-            listeners = [exits.enter_context(one.watch(info)) for one in observers.values()]
+            listeners = [exits.enter_context(watcher.watch(info)) for watcher in observers.values()]
 
             def notify(event: Event) -> None:
                 for listener in listeners:

@@ -13,17 +13,19 @@ import tomli_w
 from neuroevo import files
 from neuroevo.backend import contained
 from neuroevo.components.attribution import attributing_errors
-from neuroevo.errors import DataError, NeuroevoError, RecipeError
+from neuroevo.data.preparation import RawData
+from neuroevo.errors import NeuroevoError, RecipeError
 from neuroevo.evolution.dry_run import dry_run
 from neuroevo.recipe.loading import RecipeLike, Table, recipe_name
 from neuroevo.runs.checkpoint import Checkpoint, read_checkpoint
-from neuroevo.runs.folder import LOCK, RECIPE, lock, new_folder, remove_drafts, vacant
+from neuroevo.runs.folder import LOCK, RECIPE, SPLIT, lock, new_folder, remove_drafts, vacant
 from neuroevo.runs.hints import resume_call
-from neuroevo.runs.job import Job, prepare
+from neuroevo.runs.job import IN_MEMORY, Job, prepare
 from neuroevo.runs.journal import CHECKPOINT, HISTORY, Journal
 from neuroevo.runs.records import read_history, read_recipe
 from neuroevo.runs.results import Run, is_finished, load
 from neuroevo.runs.session import Session
+from neuroevo.runs.stored_data import restore_job, store_data
 from neuroevo.training.cluster import connected
 
 
@@ -31,7 +33,7 @@ from neuroevo.training.cluster import connected
 def run(
     recipe: RecipeLike,
     *,
-    data: str | Path | None = None,
+    data: RawData = None,
     label: str | None = None,
     out: str | Path | None = None,
     seed: int | None = None,
@@ -44,6 +46,7 @@ def run(
 ) -> Run:
     """Carry out a recipe: a TOML file, the name of a shipped one, or the same as a dictionary.
 
+    `data` is a path, a data set's name, a data frame, or an array of rows or of images.
     `time` is a budget in seconds. `overrides` maps dotted keys to values, as `--set` does.
     `plugins` are files, modules or objects with hooks, to use beside the installed ones.
     `ray` is `"local"`, or the address of a Ray cluster to train on.
@@ -57,14 +60,15 @@ def run(
 def resume(
     run: str | Path,
     *,
-    data: str | Path | None = None,
+    data: RawData = None,
     plugins: Iterable[object] = (),
     ray: str | None = None,
     quiet: bool = False,
     report: bool = True,
 ) -> Run:
-    """Continue a stopped run; a finished one is only loaded. Give `data` if it has moved.
+    """Continue a stopped run; a finished one is only loaded.
 
+    Give `data` if it has moved, or if it was a data frame or an array.
     Python files and modules that the run's recipe names are imported only if `plugins` lists them.
     """
     folder = Path(run).expanduser()
@@ -94,7 +98,7 @@ def begin(
     started, name = monotonic(), recipe_name(recipe)
     resolved, registry = prepare(recipe, overrides, plugins, **choices)
     wanted = None if out is None else vacant(Path(out).expanduser())
-    job = Job.load(resolved, registry)
+    job = Job.load(resolved, registry, choices.get("data"))
     outlines = dry_run(job.recipe, job.data)
     with ExitStack() as held:
         cluster = held.enter_context(connected(ray)) if ray else None
@@ -104,6 +108,7 @@ def begin(
         remove_drafts(folder)
         table = job.recipe.as_table()
         files.write_text(folder / RECIPE, tomli_w.dumps(table))
+        store_data(folder, job)
         checkpoint = Checkpoint(job.fingerprint(), _fingerprints(table))
         return Session(
             job, name, outlines, Journal(folder, checkpoint, started), held.pop_all(), cluster
@@ -112,7 +117,7 @@ def begin(
 
 @attributing_errors()
 def reopen(
-    folder: Path, data: str | Path | None, plugins: Iterable[object] = (), ray: str | None = None
+    folder: Path, data: RawData, plugins: Iterable[object] = (), ray: str | None = None
 ) -> Session:
     started, folder = monotonic(), folder.absolute()
     if not ((folder / CHECKPOINT).exists() or (folder / LOCK).exists()):
@@ -128,22 +133,19 @@ def reopen(
         if saved:
             _check_history(folder / HISTORY, saved.history_bytes)
             _adopt_edits(saved, _fingerprints(table), folder)
-        try:
-            job = Job.load(resolved, registry)
-            fresh = Checkpoint(job.fingerprint(), _fingerprints(table))
-            if saved and saved.data_fingerprint != fresh.data_fingerprint:
-                raise DataError(f"{job.recipe.data.source} has changed since the run began.")
-        except DataError as error:
-            raise DataError(
-                f"{error}\nIf the run's data is elsewhere, pass --data PATH."
-            ) from error
+            job = restore_job(folder, resolved, registry, data, saved.data_fingerprint)
+        else:
+            job = Job.load(resolved, registry, data)
         outlines = dry_run(job.recipe, job.data)
         cluster = held.enter_context(connected(ray)) if ray else None
         remove_drafts(folder)
-        if data is not None:
+        if not (saved and (folder / SPLIT).exists()):
+            store_data(folder, job)
+        if data is not None and job.recipe.data.source != IN_MEMORY:
             table["data"]["source"] = job.recipe.data.source
             files.write_text(folder / RECIPE, tomli_w.dumps(table))
-        journal = Journal(folder, saved or fresh, started)
+        checkpoint = saved or Checkpoint(job.fingerprint(), _fingerprints(table))
+        journal = Journal(folder, checkpoint, started)
         return Session(job, folder.name, outlines, journal, held.pop_all(), cluster)
 
 

@@ -11,6 +11,7 @@ from neuroevo.files import reading, write_text
 from neuroevo.recipe.loading import read_table, shipped_recipes
 from neuroevo.runs import summary
 from neuroevo.runs.folder import RECIPE
+from neuroevo.runs.job import IN_MEMORY
 from neuroevo.runs.journal import HISTORY
 from neuroevo.runs.records import read_history, read_recipe
 from neuroevo.runs.report.samples import SAMPLES
@@ -50,7 +51,7 @@ def _content(run: Run) -> dict[str, Any]:
     source = recipe["data"]["source"]
     errors = zip(run.preparation.features(), samples.get("column_errors", []), strict=False)
     return {
-        "data": Path(source).name or recipe["stages"][0]["task"]["name"],
+        "data": _title(source) or recipe["stages"][0]["task"]["name"],
         "subtitle": _subtitle(run, recipe),
         "description": _own_description(recipe),
         "reading": run.preparation.summary() if source else [],
@@ -75,6 +76,10 @@ def _content(run: Run) -> dict[str, Any]:
             if name in samples
         },
     }
+
+
+def _title(source: str) -> str:
+    return "Data from Python" if source == IN_MEMORY else Path(source).name
 
 
 def _subtitle(run: Run, recipe: dict[str, Any]) -> str:
