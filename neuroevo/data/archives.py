@@ -12,7 +12,7 @@ from typing import Any
 
 from neuroevo.errors import DataError
 
-OPENERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 MAX_RATIO, FREE_BYTES = 200, 2**26
 """A file may expand to the larger of these: a multiple of its size, or a number of bytes."""
 
@@ -25,16 +25,17 @@ def unpacked(path: Path) -> Iterator[Path]:
         yield path
         return
     with ExitStack() as exits:
+        packed = exits.enter_context(path.open("rb"))
         if suffix == ".zip":
-            archive = exits.enter_context(zipfile.ZipFile(path))
+            archive = exits.enter_context(zipfile.ZipFile(packed))
             name = _only_member(archive)
             source = exits.enter_context(archive.open(name))
         else:
-            name, source = path.stem, exits.enter_context(OPENERS[suffix](path))
+            name, source = path.stem, exits.enter_context(OPENERS[suffix](packed))
         copy = Path(exits.enter_context(TemporaryDirectory()), f"table{PurePath(name).suffix}")
         with copy.open("wb") as file:
             while chunk := source.read(2**22):
-                _check_size(path, file.tell() + file.write(chunk))
+                _check_size(packed.tell(), file.tell() + file.write(chunk))
         yield copy
 
 
@@ -42,7 +43,7 @@ def check_archive(path: Path) -> None:
     """Refuse a workbook or a NumPy archive that would expand past the limit."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
+            _check_size(path.stat().st_size, sum(member.file_size for member in archive.infolist()))
 
 
 def is_hidden(path: PurePath) -> bool:
@@ -50,8 +51,8 @@ def is_hidden(path: PurePath) -> bool:
     return any(part.startswith((".", "_")) and "=" not in part for part in path.parts)
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > max(FREE_BYTES, MAX_RATIO * path.stat().st_size):
+def _check_size(packed_size: int, size: int) -> None:
+    if size > max(FREE_BYTES, MAX_RATIO * packed_size):
         raise DataError(
             f"It expands past the limit of {MAX_RATIO} times its size. "
             "If it is sound, save it without compression."

@@ -57,9 +57,9 @@ def survey(paths: list[Path]) -> tuple[tuple[int, int, int], tuple[float, float]
 
 
 def read_image(
-    path: Path, shape: tuple[int, int, int], pixel_range: tuple[float, float] | None
+    path: Path, shape: tuple[int, int, int], pixel_range: tuple[float, float] | None, checked: bool
 ) -> Array:
-    """Upright, resized, and as floats in 0..1."""
+    """Upright, resized, and as floats in 0..1. Unless `checked`, pixels past 16 bits wrap."""
     height, width, channels = shape
     with _opened(path) as file:
         image = ImageOps.exif_transpose(file)
@@ -67,9 +67,12 @@ def read_image(
             if pixel_range:
                 image = Image.fromarray(to_unit_range(pixels, pixel_range)).resize((width, height))
                 return np.repeat(np.asarray(image).clip(0, 1)[..., None], channels, axis=2)
-            if pixels.dtype.kind == "f" or not 0 <= pixels.min() <= pixels.max() < 2**16:
+            if pixels.dtype.kind == "f" or (
+                checked and not 0 <= pixels.min() <= pixels.max() < 2**16
+            ):
                 raise DataError(f"{path} has pixels of another kind than the training images.")
-            image = Image.fromarray((pixels // 257).astype(np.uint8))  # Pillow would clip them
+            if image.mode != "L":  # Pillow would clip 16 bits, not scale them
+                image = Image.fromarray((np.asarray(image) // 257).astype(np.uint8))
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
     image = image.convert("L" if channels == 1 else "RGB").resize((width, height))

@@ -91,7 +91,9 @@ class ImagePreparation(Preparation):
         return np.asarray(x).reshape(len(x), values)
 
     def read(self, paths: list[Path]) -> Array:
-        return np.stack([read_image(path, self.shape, self.pixel_range).ravel() for path in paths])
+        # A run that stored no range was trained on unchecked pixels, and keeps its outputs.
+        how = self.shape, self.pixel_range, "pixel_range" in self.model_fields_set
+        return np.stack([read_image(path, *how).ravel() for path in paths])
 
 
 def holds_images(path: Path) -> bool:

@@ -25,6 +25,12 @@ Lines: TypeAlias = Annotated[list[Annotated[int, Strict(False)]], BeforeValidato
 
 
 class DataOptions(Options):
+    """Which data to load, and how to read it.
+
+    >>> DataOptions(source="plant.csv", ignore="shift,batch").ignore
+    ['shift', 'batch']
+    """
+
     source: str = option("", "A data set's name, or a path.")
     validation: float = option(0.1, "Share of the training rows that judge members.", ge=0, lt=1)
     label: Text | None = option(None, "The column that is never a feature: its name or number.")

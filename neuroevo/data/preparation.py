@@ -95,7 +95,12 @@ class Preparation(BaseModel):
 
 @dataclass(frozen=True)
 class Data:
-    """What a source gives."""
+    """What a source gives.
+
+    >>> rows = Rows(np.zeros((10, 2), np.float32))
+    >>> len(Data(*rows.split(0.2, np.random.default_rng(0))).test)
+    2
+    """
 
     train: Rows
     test: Rows

@@ -17,6 +17,12 @@ MIN_DISTINCT = 100
 
 @dataclass(frozen=True)
 class Rows:
+    """Prepared rows, with what is known about each. Indexing picks rows from every field.
+
+    >>> Rows(np.eye(3, dtype=np.float32), labels=np.array([0, 1, 1]))[1:].labels.tolist()
+    [1, 1]
+    """
+
     x: Array
     """The prepared float32 matrix."""
     labels: Array | None = None

@@ -50,6 +50,7 @@ def save_under_title(table, path):
     with pd.ExcelWriter(path) as book:
         table.to_excel(book, index=False, startrow=3, startcol=1)
         book.sheets["Sheet1"]["B1"] = "Plant 7"
+        book.book.create_sheet("Read me", 0)["A1"] = "Measured in March"
 
 
 def save_with_units_and_totals(table, path):
@@ -68,6 +69,7 @@ def as_json(**options):
 
 WRITERS = {
     **{f"table.csv{suffix}": as_text() for suffix in ("", ".gz", ".zip", ".bz2", ".xz")},
+    "text.xls": as_text(sep="\t"),
     "table.tsv": as_text(sep="\t", encoding="utf-16", na_rep="null"),
     "german.csv": as_text(sep=";", decimal=",", encoding="cp1252", lineterminator="\r\n"),
     "quoted.txt": as_text(sep="|", quoting=1, encoding="utf-8-sig", na_rep="?"),
@@ -89,6 +91,7 @@ CONTAINERS = {
     "lazy": lambda table: pl.from_pandas(table).lazy(),
     "enum": lambda table: pl.from_pandas(table).cast({"unit": pl.Categorical}),
     "arrow": pa.Table.from_pandas,
+    "batch": pa.RecordBatch.from_pandas,
     "nullable": pd.DataFrame.convert_dtypes,
     "categorical": lambda table: table.astype({"kind": "category", "label": "category"}),
     "objects": lambda table: table.astype(object),
@@ -155,6 +158,15 @@ def test_arff_declares_its_categories_and_may_be_sparse():
     assert (size["missing"], grade["name"], grade["role"]) == (1, "the grade", "category")
     Path("a.arff").write_text(header + "@data\n{0 3, 1 2}\n{1 1}\n")
     assert neuroevo.inspect("a.arff")["columns"][0]["mean"] == 1.5
+
+
+def test_bins_and_masks_keep_their_meaning():
+    assert (
+        neuroevo.inspect(TABLE.assign(bin=pd.cut(TABLE["load"], 3)))["columns"][-1]["role"]
+        == "category"
+    )
+    masked = np.ma.masked_greater(TABLE[["load"]].to_numpy(), 5)
+    assert neuroevo.inspect(masked)["columns"][0]["missing"] == (TABLE["load"] > 5).sum()
 
 
 def test_nested_json_becomes_columns():
@@ -231,3 +243,10 @@ def test_a_very_long_header_is_read():
         "a.csv", index=False
     )
     assert [column["name"] for column in neuroevo.inspect("a.csv")["columns"]] == names
+
+
+def test_a_text_file_far_past_the_limit_is_refused_by_its_size(monkeypatch):
+    monkeypatch.setattr("neuroevo.data.tables.table.MAX_CELLS", 1000)
+    Path("long.csv").write_text("1.5,2\n2.5,7\n" * 5000 + "a line that is never reached")
+    with pytest.raises(neuroevo.DataError, match="past the limit of 1,000 cells"):
+        neuroevo.inspect("long.csv")

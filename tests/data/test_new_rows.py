@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -126,6 +127,14 @@ def test_blank_rows_between_new_rows_are_counted():
         list(preparation.blocks(Path("new.csv"), {}))
 
 
+def test_a_first_new_row_of_unseen_categories_is_kept_with_a_note():
+    table = TABLE[["site", "status"]]
+    new = saved(pd.concat([table[:1].assign(site="Where it is", status="How it runs"), table]))
+    with pytest.warns(neuroevo.DataWarning, match=r"read as data.*data\.skip=2"):
+        [block] = load(table).preparation.blocks(new, {})
+    assert len(block.rows) == 61
+
+
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
 def test_other_frames_match_by_name(convert):
     preparation = load(TABLE).preparation
@@ -139,6 +148,14 @@ def test_integer_names_match_by_name_and_an_array_by_place(names):
     preparation = load(frame).preparation
     for new in (frame[sorted(names)], frame[names[::-1]], frame.to_numpy()):
         np.testing.assert_equal(prepared(preparation, new), prepared(preparation, frame))
+
+
+def test_named_rows_match_a_training_array_by_place_with_a_note():
+    frame = TABLE.select_dtypes("number")
+    preparation = load(frame.to_numpy()).preparation
+    with pytest.warns(neuroevo.DataWarning, match="matched by place"):
+        [block] = preparation.blocks(frame, {})
+    np.testing.assert_equal(block.rows.x, prepared(preparation, frame.to_numpy()))
 
 
 def test_other_years_are_not_matched_by_place():

@@ -119,6 +119,13 @@ def test_a_label_is_never_matched_to_a_feature_by_place(trained):
         trained.encode(plant(5).drop(columns="unit").to_numpy())
 
 
+def test_score_counts_blank_rows_on_standard_error(trained):
+    lines = plant(9).to_csv(index=False).splitlines()
+    Path("new.csv").write_text("\n".join([*lines[:3], "", "", *lines[3:]]), "utf-8")
+    done = command("score", trained.path, "new.csv", "-o", "out.csv", check=True)
+    assert "2 blank rows" in done.stderr and len(pd.read_csv("out.csv")) == 9
+
+
 def test_scores_keep_a_data_frames_index(trained):
     assert list(trained.score(plant(9)[3::2]).index) == [3, 5, 7]
 

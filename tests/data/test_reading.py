@@ -191,6 +191,8 @@ def test_spellings_of_numbers(cells, mean, missing):
         ("sales_to_date", [41689, 45306], "number"),
         ("validated_km", [41689, 45306], "number"),
         ("orderDate", [45100, 45306], "dates or times"),
+        ("day", [45100, 45306], "dates or times"),
+        ("sales_per_day", [45100, 45306], "number"),
         ("birthdate", [19800101, 19990302], "dates or times"),
     ],
 )
@@ -234,6 +236,7 @@ MEANS = ",".join(f"{mean:.1f}" for mean in TABLE.select_dtypes("number").mean())
     ("lines", "note"),
     [
         ([HEADER, "id,kW,K,rpm,,", *LINES], "line 2 (units"),
+        ([HEADER, ",-,-,-,,", *LINES], "line 2 (units"),
         ([HEADER, ",[t],,,,", *LINES], "line 2 (units"),
         ([HEADER, "Its name,The mean load,Heat at noon,Top speed,Where,How", *LINES], "line 2"),
         ([HEADER, *LINES, f"Total,{TOTALS},,"], "line 42 (totals)"),
@@ -250,6 +253,7 @@ def test_rows_that_are_no_data_are_passed_over_and_named(lines, note):
 
 def test_a_large_last_row_that_is_no_total_is_data():
     assert read(CLEAN + "U9,900,900,90000,Oslo,hot")["rows"] == 41
+    assert read("a,b\n" + "0.001,0.002\n0.002,0.001\n" * 5 + "0.04,0.05")["rows"] == 11
 
 
 def test_totals_are_checked_against_every_block(monkeypatch):

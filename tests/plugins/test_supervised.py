@@ -110,6 +110,17 @@ def test_a_split_without_a_label_is_refused_before_training():
         predictor(table, "speed", "regression")
 
 
+def test_codes_come_back_as_written_from_a_folder_of_parts():
+    table = plant(200).replace({"hot": "1.10", "fine": "1.1"})
+    table["unit"] = [f"{n:05}" for n in range(200)]
+    table.to_parquet("parts", partition_cols=["site"])
+    result = run("table_predictor", "parts", label="status", overrides=SHORT)
+    table.to_excel("new.xlsx", index=False)
+    predicted = result.predict("new.xlsx")
+    assert list(predicted["unit"]) == list(table["unit"])
+    assert (predicted["prediction"] == table["status"]).mean() > 0.9
+
+
 def test_many_classes_may_be_whole_numbers():
     table = plant(360).assign(kind=lambda frame: frame["load"].rank(method="first") // 6.01 * 5)
     table = table.astype({"kind": int})

@@ -126,7 +126,9 @@ def _without_totals(
         sums, counts = sums + np.nansum(above, axis=0), counts + np.isfinite(above).sum(axis=0)
     summaries = np.stack([sums, sums / np.maximum(counts, 1)])
     for row in range(start, len(rows)):
-        agrees = np.isclose(values[row], summaries[: 1 + is_named(row)], rtol=1e-3, atol=0.051)
+        # Only a row that calls itself a summary may hold means, or figures that are much rounded.
+        allowed, rounding = (summaries, 0.051) if is_named(row) else (summaries[:1], 0)
+        agrees = np.isclose(values[row], allowed, rtol=1e-3, atol=rounding)
         if 2 * agrees.any(axis=0).sum() <= np.isfinite(values[row]).sum():
             if not (named := [recent.places[end] for end in ends if is_named(end)]):
                 return block

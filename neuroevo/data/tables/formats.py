@@ -21,7 +21,7 @@ from neuroevo.data.tables.frames import from_arrow, from_frame
 from neuroevo.data.tables.layout import HEAD_ROWS, find_layout
 from neuroevo.data.tables.numbers import MISSING_NUMBERS
 from neuroevo.data.tables.table import Cells, Table, block_rows, column_of, in_blocks
-from neuroevo.data.tables.text import find_encoding, read_lines
+from neuroevo.data.tables.text import find_encoding, read_lines, read_text
 from neuroevo.data.tables.words import fold
 from neuroevo.errors import DataError, suggest
 
@@ -30,6 +30,9 @@ MAX_SHEET_CELLS = 100_000_000
 
 def read_workbook(path: Path, options: DataOptions, expected: Collection[str]) -> Table:
     """A sheet is laid out as text is, but its numbers are not spelt."""
+    with path.open("rb") as file:
+        if path.suffix.lower() == ".xls" and not file.read(2).startswith((b"\xd0\xcf", b"PK")):
+            return read_text(path, options, expected)  # many programs give text this suffix
     values = _sheet(path, options.sheet)
     for line in options.skip:
         values[line - 1 : line] = [[""] * len(row) for row in values[line - 1 : line]]
@@ -59,6 +62,10 @@ def _sheet(path: Path, wanted: str | None) -> list[list[Any]]:
         if wanted is None:
             shown = (tab for tab in book.sheets_metadata if tab.visible == SheetVisibleEnum.Visible)
             filled = [tab.name for tab in shown if sheet(tab.name).height]
+            # A sheet of notes has one column, or one row.
+            filled = [
+                tab for tab in filled if min(sheet(tab).height, sheet(tab).width) > 1
+            ] or filled
             if len(filled) > 1:
                 raise DataError(
                     f"It has the sheets {', '.join(filled)}. Pick one with --set data.sheet=NAME."
@@ -108,6 +115,8 @@ def read_json(path: Path, options: DataOptions, expected: Collection[str]) -> Ta
     document = json.loads(text)
     if not isinstance(document, dict):
         return _from_records(document)
+    if not any(isinstance(value, list | dict) for value in document.values()):
+        return _from_records([document])
     if {"columns", "data"} <= document.keys():
         return from_frame(pd.DataFrame(document["data"], columns=document["columns"], dtype=object))
     lists = [value for value in document.values() if isinstance(value, list) and value]

@@ -18,6 +18,10 @@ def from_memory(data: Any) -> Table:
         return from_frame(pd.DataFrame(data, dtype=object))
     if isinstance(data, pd.DataFrame):
         return from_frame(data)
+    if isinstance(data, np.ma.MaskedArray) and data.ndim == 2:
+        return from_frame(pd.DataFrame(data))
+    if isinstance(data, pa.RecordBatch | pa.RecordBatchReader):
+        data = pa.table(data)
     if not isinstance(data, np.ndarray | list | tuple):
         import narwhals
 
@@ -45,6 +49,8 @@ def from_array(array: Array) -> Table:
         return from_frame(pd.DataFrame(array))
     if array.ndim != 2:
         raise DataError(f"Expected a matrix of rows by columns; got the shape {array.shape}.")
+    if array.dtype == np.longdouble:
+        array = array.astype(float)
     if array.dtype.kind not in "biuf":
         return from_frame(pd.DataFrame(array))
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import TypeAlias
 
 import pandas as pd
@@ -21,7 +21,7 @@ Record: TypeAlias = tuple[int, list[str]]
 
 HEAD_ROWS, SAMPLE_COLUMNS = 300, 200
 UNIT = re.compile(
-    r"[\[(].*[\])]|(?=.*[/°%²³µ^]).{1,9}|[a-z]{1,3}[A-Z][a-z]?|(?i:[kmc]?[gmsl]|percent"
+    r"-+|[\[(].*[\])]|(?=.*[/°%²³µ^]).{1,9}|[a-z]{1,3}[A-Z][a-z]?|(?i:[kmc]?[gmsl]|percent"
     r"|\w*(met(er|re)|second|minute|gram|lit(er|re)|degree|dollar)s)"
 )
 NAME = re.compile(r"[^\W\d]{2}\w*")
@@ -67,9 +67,15 @@ def find_layout(found: list[Record], options: DataOptions, expected: Collection[
     )
     known = next(matching, None) if keys else None
     start = _find_start(rows, width) if known is None else known
-    end = start + 1
-    if options.header is not False:
-        end += _subheadings(found[start:], options, is_named=known is not None)
+    headings = [] if options.header is False else _subheadings(rows[start:], options)
+    notes = []
+    if known is None and headings:
+        _refuse_unclear_headings(found[start:], headings, options)
+    elif not all(headings):  # a new row of unseen categories may be just what a user looks for
+        headings = list(takewhile(bool, headings))
+        line = found[start + 1 + len(headings)][0]
+        notes.append(f"Line {line} was read as data. If it is a heading, set data.skip={line}")
+    end = start + 1 + len(headings)
     body = [cells for cells in rows[end:] if len(cells) >= width]
     if options.header is None:
         named = known is not None or end > start + 1 or _is_header(found[start], body)
@@ -82,7 +88,7 @@ def find_layout(found: list[Record], options: DataOptions, expected: Collection[
             header = ["", *header]  # R leaves the column of row names out of the header
         while not header[-1] and not any(_filled(cells[len(header) - 1 :]) for cells in body):
             header.pop()
-        notes = [
+        notes += [
             passed_over(line, "units or descriptions", cells)
             for line, cells in found[start + 1 : end]
         ]
@@ -108,9 +114,9 @@ def _is_numeric(cells: Sequence[str]) -> bool:
     return sum(map(is_number, cells)) > sum(map(is_word, cells))
 
 
-def _subheadings(found: list[Record], options: DataOptions, is_named: bool) -> int:
-    """How many rows below the first are headings too. Stop if it is unclear which has the names."""
-    rows = [cells[:SAMPLE_COLUMNS] for _, cells in found[:104]]
+def _subheadings(rows: list[list[str]], options: DataOptions) -> list[list[str]]:
+    """For each row below the first that is a heading too, its words that stand above numbers."""
+    rows = [cells[:SAMPLE_COLUMNS] for cells in rows[:104]]
     headings: list[list[str]] = []
     while len(headings) < min(3, len(rows) - 2):
         cells, *below = rows[len(headings) + 1 :]
@@ -118,16 +124,21 @@ def _subheadings(found: list[Record], options: DataOptions, is_named: bool) -> i
         if words is None or (words and not headings and len(set(words)) == 1 > _units(words)):
             break
         headings.append(words)
-    if not headings or (is_named and all(headings)):
-        return len(headings)
+    return headings
 
-    names = [len(set(filter(NAME.fullmatch, cells))) for cells in rows[: len(headings) + 1]]
+
+def _refuse_unclear_headings(
+    found: list[Record], headings: list[list[str]], options: DataOptions
+) -> None:
+    """Only names over one row of units or descriptions are clear."""
+    rows = [cells[:SAMPLE_COLUMNS] for _, cells in found[: len(headings) + 1]]
+    names = [len(set(filter(NAME.fullmatch, cells))) for cells in rows]
     [words, *others] = headings
     if words and not others:
         described = not any(map(is_number, rows[0])) and (names[0] > names[1] or not names[1])
         if described or (2 * _units(words) >= len(words) and any(map(is_word, rows[0]))):
-            return 1
-    best = 0 if is_named or not words else names.index(max(names))
+            return
+    best = names.index(max(names)) if words else 0
     spare = [line for n in range(len(names)) if n != best for line in _lines(found[n])]
     keep = "" if words else ", or --set data.header=true if they are data"
     raise DataError(
@@ -144,8 +155,9 @@ def _heading_words(
     if any(map(is_number, cells)):
         return None
     words, strange, missing = [], 0, set(map(fold, options.missing))
+    is_rule = not "".join(cells).strip("- ")  # dashes throughout say that there is no unit
     for cell, *rest in zip_longest(cells, *below, fillvalue=""):
-        if not is_word(cell) or fold(cell) in missing:
+        if not (is_word(cell) or (is_rule and cell)) or fold(cell) in missing:
             continue
         if cell in rest[2:] or (cell in rest and not _is_numeric(rest)):
             return None

@@ -22,6 +22,11 @@ def match_columns(table: Table, columns: list[Column]) -> dict[str, int]:
         in_order = table.numbered == sorted(table.numbered)
         if not table.named or (in_order and not any(map(str.isdigit, features))):
             return _by_place(table, columns)
+    names = [column.name for column in columns]
+    unnamed = [f"column{number}" for number, _ in enumerate(columns, start=1)]
+    if not places and len(table.names) == len(columns) and unnamed == names:
+        table.notes.append("The training table had no column names, so these are matched by place")
+        return _by_place(table, columns)
     if absent := [name for name in features if name not in places]:
         raise DataError(f"These columns are missing: {_listed(absent)}.")
     return places

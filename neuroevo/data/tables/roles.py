@@ -36,6 +36,7 @@ UNNAMED = re.compile(r"column1|Unnamed: 0|__index_level_0__")
 CLOCKS = {"time": 1e9, "epoch": 1e9, "date": 2e4}
 """The least that a count since 1970, or a spreadsheet's day number, is in a column so named."""
 DATE_NAME = re.compile(r"(?<![Tt]o[\W_])(?<!To)((?<![A-Za-z])(?i:date)|(?<=[a-z])Date)")
+DAY_NAME = re.compile(r"(?i)day|week|month|period|when|dob|created|updated|.+_(at|on)")
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
     rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?[ -]{MONTH}[ -]\d+|{MONTH} \d\d?,? \d+"
@@ -214,7 +215,7 @@ def _reason_to_ignore_numbers(name: str, table: Table, values: Array) -> str | N
     plainly_dates = low > 1e9 or 1900_01_01 <= low <= high <= 2100_12_31
     if high < 2 * low and names_a_clock(name, low) and (plainly_dates or DATE_NAME.search(name)):
         return "dates or times"
-    return None
+    return "dates or times" if DAY_NAME.fullmatch(name) and 2e4 < low < high < 6e4 else None
 
 
 def names_a_clock(name: str, value: float) -> bool:

@@ -56,7 +56,7 @@ class Table:
     roles: Mapping[str, Role] = field(default_factory=dict)
     """Those that the file itself declares."""
     rows: int = 0
-    """How many there are, if that is known before they are read."""
+    """How many there are at least, as far as is known before they are read."""
     title_lines: int = 0
     notes: list[str] = field(default_factory=list)
     """What was passed over below the header. It grows as the blocks are read."""
@@ -93,8 +93,8 @@ def check_width(width: int) -> None:
 def check_size(rows: int, width: int) -> None:
     if rows * width > MAX_CELLS:
         raise DataError(
-            f"{rows:,} rows by {width:,} columns are past the limit of {MAX_CELLS:,} cells. "
-            "Train on a sample of the rows."
+            f"{rows:,} or more rows of {width:,} columns are past the limit of {MAX_CELLS:,} "
+            "cells. Train on a sample of the rows."
         )
 
 
@@ -115,11 +115,8 @@ def column_of(values: Any) -> pa.Array:
         return _as_text(values)
     kind = column.type
     if pa.types.is_dictionary(kind):
-        is_view = pa.types.is_string_view(kind.value_type)
-        column = (
-            column.cast(pa.dictionary(kind.index_type, pa.large_string())) if is_view else column
-        )
-        return column_of(column.cast(column.type.value_type))
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        return column_of(whole.dictionary).take(whole.indices)
     if pa.types.is_duration(kind):
         return pa.array(column.to_pandas().dt.total_seconds())
     if is_numeric(column) or pa.types.is_boolean(kind) or pa.types.is_temporal(kind):

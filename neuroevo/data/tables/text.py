@@ -40,7 +40,10 @@ def read_text(path: Path, options: DataOptions, expected: Collection[str]) -> Ta
         rest = itertools.islice(lines(), layout.first_line - 1, None)
         return _batches(rest, separator, layout.first_line, block_rows(layout.width))
 
-    return read_body(batches, layout, options)
+    table = read_body(batches, layout, options)
+    # Later lines may be longer than the first ones, so this errs on the low side.
+    table.rows = path.stat().st_size * len(head) // sum(map(len, head)) // 3
+    return table
 
 
 def find_encoding(path: Path) -> str:
