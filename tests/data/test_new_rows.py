@@ -178,3 +178,9 @@ def test_other_years_are_not_matched_by_place():
 def test_a_column_that_an_earlier_version_misread_is_named(name, cells, label):
     data = load(saved(with_extra(cells, name)), label=label)
     assert read_differently(data.preparation, neuroevo.DataOptions(label=label)) == [name]
+
+
+def test_totals_that_an_earlier_version_took_for_data_touch_every_column():
+    numbers = TABLE[["load", "speed"]]
+    data = load(saved(pd.concat([numbers, numbers.sum().to_frame().T])))
+    assert read_differently(data.preparation, neuroevo.DataOptions()) == ["load", "speed"]

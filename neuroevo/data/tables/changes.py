@@ -16,7 +16,7 @@ def read_differently(preparation: Preparation, options: DataOptions) -> list[str
     """The columns whose reading rests on a rule that version 0.2 did not have."""
     if getattr(preparation, "pixel_range", None):
         return ["pixels"]
-    if any("blank" not in note[:30] for note in getattr(preparation, "passed_over", [])):
+    if any("blank row" not in note for note in getattr(preparation, "passed_over", [])):
         return list(preparation.features())  # a row of totals or units was among their values
     columns: list[Column] = getattr(preparation, "columns", [])
     numbers = find_columns([column.name for column in columns], options.numbers) if columns else ()
