@@ -5,26 +5,27 @@ Needs Linux, as each worker is pinned to a core and timed by that core's seconds
 """
 
 import argparse
-import copy
 import json
 import statistics
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
 from cells import print_heading, print_row, run_cells
-from neuroevo import Stack, Stage
-from neuroevo.evolution.loop import State
-from neuroevo.evolution.stages import Site
-from neuroevo.recipe.schema import DataSchedule, PostTraining
+from neuroevo import Stack, Stage, best_first
+from neuroevo.evolution.loop import evolve
+from neuroevo.evolution.placement import Placement
+from neuroevo.evolution.state import State
+from neuroevo.recipe.schema import PostTraining
 from neuroevo.runs.job import Job, prepare
+from neuroevo.training.engine import Engine
 from neuroevo_controls import independent
 
 RUNS = {"iris": 5, "wine": 5, "heart": 5, "mnist-6k": 1, "mnist-24k": 1, "mnist": 1}
 TOO_LARGE_FOR_FULL = ("mnist-24k", "mnist")
-SCHEDULES = get_args(DataSchedule)
+SCHEDULES = ("full", "mini-batch", "evo-batch")
 SLOWDOWNS = {"restarts": 1, "restarts-slow": 10}
 PROBES = ["linear_svm", "linear_svm_reconstruction"]
 SETTINGS = {"stages.1.task.probes": PROBES, "stages.1.precision": "float32"}
@@ -58,27 +59,28 @@ class Cell:
     def run(self) -> list[dict[str, Any]]:
         name = f"evoae_{self.data.partition('-')[0]}"
         job = Job.load(*prepare(name, SETTINGS, data=self.data, seed=self.seed))
-        site = Site(self.stage(job.recipe.stages[0]), 1, Stack(job.test.x.shape[1]), job.data)
+        stage, below = self.stage(job.recipe.stages[0]), Stack(job.test.x.shape[1])
+        place = Placement(stage.replace(post_training="none"), 1, below, job.data)
 
         started = time.process_time()
-        evolution, evolved = site.evolution(self.seed), State(site.stage.generations)
-        list(evolution.evolve(evolved))
+        engine, evolved = Engine(place.learner, place.data, place.plan), State(stage.generations)
+        deque(evolve(place, engine, self.seed, evolved), maxlen=0)
         shared = time.process_time() - started
 
         results = []
         modes = get_args(PostTraining)
         for mode in modes if self.method in SCHEDULES else modes[:1]:
             started = time.process_time()
-            state = copy.deepcopy(evolved)
-            list(evolution.post_train(state, mode))
+            state, place.stage = evolved.snapshot(), place.stage.replace(post_training=mode)
+            deque(evolve(place, engine, self.seed, state), maxlen=0)
             seconds = shared + time.process_time() - started
             # A run keeps its best member ever, which would hide any harm that post-training does.
-            members = state.front if mode == "none" else state.population
-            best = max(members, key=lambda member: member.fitness)
+            members = state.archive if mode == "none" else state.population
+            best = best_first(members)[0]
             results.append(
                 {"post": mode, "generations": evolved.generation, "width": best.width}
                 | {"seconds": seconds, "rows_trained": state.rows_trained}
-                | job.evaluate(site.stack(best.genes))
+                | job.evaluate(place.network(best))
             )
         return results
 

@@ -58,7 +58,7 @@ def start(recipe: Path, folder: Path) -> "subprocess.Popen[bytes]":
 
 
 def outcome(run: neuroevo.Run) -> list[Any]:
-    return [run.history, run.metrics["test"], run.front, run.model.get_weights()]
+    return [run.history.to_dict("records"), run.metrics["test"], run.front, run.model.get_weights()]
 
 
 def where(folder: Path) -> str:

@@ -1,5 +1,6 @@
 from .backend import Array, Tensor, fork, noise, ops, uniform
 from .comparison import compare
+from .components.archive import Archive, Export
 from .components.control import Control
 from .components.corruption import Corruption
 from .components.genes import (
@@ -12,30 +13,34 @@ from .components.genes import (
     keep_zeros,
     ravel,
     same_shapes,
+    stack_genes,
     unravel,
+    unstack_genes,
     zero_fraction,
 )
 from .components.genome import Activation, AutoencoderGenome, Genome, Mating, activate
 from .components.hookspecs import Register, hookimpl
 from .components.measure import Measure
-from .components.member import Member
+from .components.member import Fitness, Member, best_first
 from .components.network import Network
 from .components.observer import Event, Generation, Listener, Observer, RunInfo, StageSummary
 from .components.ranges import Range
+from .components.schedule import Schedule
 from .components.source import DataSource, data_home
 from .components.stack import Layer, Layers, Stack, dense, require_loadable
 from .components.strategy import Strategy
-from .components.task import Act, Batch, Simulation, Task
+from .components.task import Act, Batch, BlackBox, Simulation, Task
 from .components.trainer import Clock, Objective, Trainer
 from .components.user_code import Function
 from .data.images import ImagePreparation, holds_images, load_images
 from .data.options import DataOptions
 from .data.preparation import Data, Output
-from .data.rows import Rows
+from .data.rows import Rows, Splits
 from .data.tables.loading import load_table
 from .data.tables.reading import holds_table
 from .errors import DataError, DataWarning, DivergedError, NeuroevoError, PluginError, RecipeError
 from .estimators.autoencoder import EvolvedAutoencoder
+from .evolution.toolbox import Toolbox
 from .evolution.trial import Trial
 from .inspection import inspect
 from .options import option
@@ -44,13 +49,16 @@ from .recipe.schema import Recipe, Stage
 from .runs.model import Model
 from .runs.results import Run, load
 from .runs.runner import resume, run
+from .search import Search
 
 __all__ = [
     "Act",
     "Activation",
+    "Archive",
     "Array",
     "AutoencoderGenome",
     "Batch",
+    "BlackBox",
     "Carried",
     "Clock",
     "Control",
@@ -63,6 +71,8 @@ __all__ = [
     "DivergedError",
     "Event",
     "EvolvedAutoencoder",
+    "Export",
+    "Fitness",
     "Function",
     "Generation",
     "Genes",
@@ -88,17 +98,22 @@ __all__ = [
     "Rows",
     "Run",
     "RunInfo",
+    "Schedule",
+    "Search",
     "Simulation",
+    "Splits",
     "Stack",
     "Stage",
     "StageSummary",
     "Strategy",
     "Task",
     "Tensor",
+    "Toolbox",
     "Trainer",
     "Trial",
     "activate",
     "average",
+    "best_first",
     "compare",
     "data_home",
     "dense",
@@ -123,7 +138,9 @@ __all__ = [
     "run",
     "same_shapes",
     "seeded_random",
+    "stack_genes",
     "uniform",
     "unravel",
+    "unstack_genes",
     "zero_fraction",
 ]

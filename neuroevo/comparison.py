@@ -27,6 +27,7 @@ class Measurement:
     scores: dict[str, float]
     seconds: float
     rows_trained: int
+    evaluations: int
     width: int
     zero_fraction: float
     stages: list[StageSummary]
@@ -85,17 +86,22 @@ def _measure(job: Job, title: str, controls: list[Control], quiet: bool) -> Iter
         return outcomes[-1].stack
 
     def measured(stack: Stack, started: float) -> Measurement:
-        seconds, stages = time.perf_counter() - started, [one.summary for one in done]
+        seconds, stages = time.perf_counter() - started, [outcome.summary for outcome in done]
         done.clear()
-        rows = sum(stage.rows_trained for stage in stages)
         return Measurement(
-            job.evaluate(stack), seconds, rows, stack.width, stack.zero_fraction, stages
+            scores=job.evaluate(stack),
+            seconds=seconds,
+            rows_trained=sum(stage.rows_trained for stage in stages),
+            evaluations=sum(stage.evaluations for stage in stages),
+            width=stack.width,
+            zero_fraction=stack.zero_fraction,
+            stages=stages,
         )
 
     dry_run(job.recipe, job.data)  # pays for importing Keras before any clock starts
     started = time.perf_counter()
     stack = evolve(job.recipe)
-    summaries, winners = [one.summary for one in done], [one.winner for one in done]
+    summaries, winners = [outcome.summary for outcome in done], [outcome.winner for outcome in done]
     trial = Trial(job.recipe, job.data, summaries, evolve, winners)
     yield measured(stack, started)
     for control in controls:
@@ -116,5 +122,5 @@ def _summarise(name: str, metric: str, runs: list[Measurement]) -> dict[str, Any
         },
     } | {
         field: statistics.fmean(getattr(run, field) for run in runs)
-        for field in ("seconds", "rows_trained", "width", "zero_fraction")
+        for field in ("seconds", "rows_trained", "evaluations", "width", "zero_fraction")
     }

@@ -13,7 +13,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
-from neuroevo.errors import suggest
+from neuroevo.errors import RecipeError, suggest
 
 
 def option(default: Any, description: str, **bounds: Any) -> Any:
@@ -49,6 +49,8 @@ class Options(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """Copy with other values, which are trusted."""
+        for key in changes.keys() - (known := type(self).model_fields).keys():
+            raise RecipeError(f"{type(self).__name__} has no option '{key}'. {suggest(key, known)}")
         return self.model_copy(update=changes)
 
 

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroevo.backend import Array, gradient, jit, map_arrays, ops
-from neuroevo.components.genes import Genes, freeze, same_shapes
-from neuroevo.components.genome import AutoencoderGenome, Genome, Mating
+from neuroevo.backend import Array, contained, gradient, jit, map_arrays, ops
+from neuroevo.components.genes import Genes, freeze, is_mask, same_shapes, unstack_genes
+from neuroevo.components.genome import Genome, Mating
 from neuroevo.components.member import Member
-from neuroevo.components.network import Network
+from neuroevo.components.network import Network, check_export
 from neuroevo.components.stack import Stack, dense, require_loadable
 from neuroevo.data.rows import Rows
+from neuroevo.errors import RecipeError
 from neuroevo.randomness import generator, seeded_random
 from neuroevo.training.padding import Packing, width_of
 
 ROWS = 24
+SEED = np.array([1, 2], np.int32)
 MATINGS = 20
 """Enough for variation that happens only now and then to show."""
 
@@ -26,6 +28,7 @@ class ContractError(AssertionError):
     """A genome breaks a rule that runs rely on."""
 
 
+@contained()
 def check_genome(
     genome: Genome | type[Genome], *, shape: tuple[int, ...] = (7,), width: int = 4
 ) -> None:
@@ -52,6 +55,8 @@ def _doing(action: str, hint: str = "") -> Iterator[None]:
         yield
     except ContractError:
         raise
+    except RecipeError as error:
+        raise ContractError(str(error)) from error
     except Exception as error:
         message = f"{action} raised {type(error).__name__}: {error}\n{hint}"
         raise ContractError(message.strip()) from error
@@ -68,6 +73,11 @@ def _equal(first: Genes, second: Genes) -> bool:
     )
 
 
+def _is_identity(gene: Array) -> bool:
+    """A new layer often starts as one, and is no mask."""
+    return gene.ndim == 2 and np.array_equal(gene, np.eye(*gene.shape))
+
+
 def _close(first: Array, second: Array) -> bool:
     return first.shape == second.shape and np.allclose(first, second, rtol=1e-3, atol=1e-4)
 
@@ -80,13 +90,16 @@ class _Examination:
 
     def run(self) -> None:
         founders = [self.founder(seed) for seed in range(3)]
+        self.check_shapes(founders[0], "create")
         # Founders often have biases of zero, which would hide a bias that is left out.
         grown = [self.jolted(genes, seed) for seed, genes in enumerate(founders)]
-        self.check_shapes(founders[0], "create")
         self.check_shapes(grown[0], "create")
-        self.check_variation(grown)
+        descendant = self.check_variation(grown)
         self.check_step(grown[0])
         self.check_export(grown[0])
+        if descendant.keys() != grown[0].keys():
+            self.check_step(self.jolted(descendant, 0))
+        self.check_export(self.jolted(descendant, 0))
         if self.genome.width_axes:
             self.check_padding(grown[0])
 
@@ -112,11 +125,21 @@ class _Examination:
             )
         return freeze(copy.deepcopy(dict(genes)))
 
+    def masks(self, genes: Genes) -> set[str]:
+        """The genes of only zeros and ones. One of only zeros is a mask if it is not trained."""
+        with _doing("track"):
+            tensors = map_arrays(ops.convert_to_tensor, (genes, self.x))
+            tracked = self.genome.in_training(ops.convert_to_tensor(SEED)).track(*tensors)
+        return {
+            name
+            for name, gene in genes.items()
+            if (is_mask(gene) and not _is_identity(gene)) or (name in tracked and not gene.any())
+        }
+
     def jolted(self, genes: Genes, seed: int) -> Genes:
-        rng = generator(seed, 1)
-        return freeze(
-            {name: one + rng.uniform(0.02, 0.1, one.shape) for name, one in genes.items()}
-        )
+        rng, masks = generator(seed, 1), self.masks(genes)
+        noise = {name: rng.uniform(0.02, 0.1, gene.shape) for name, gene in genes.items()}
+        return freeze({n: gene if n in masks else gene + noise[n] for n, gene in genes.items()})
 
     def network(self, genes: Genes) -> Network:
         return Network.of_member(self.genome, Member("", genes, self.width))
@@ -137,27 +160,22 @@ class _Examination:
             alone = network.predict(self.x[:1])
         _require(_close(alone, outputs[0][:1]), "A row's output depends on the rest of its batch.")
 
-    def check_variation(self, parents: list[Genes]) -> None:
+    def check_variation(self, parents: list[Genes]) -> Genes:
+        """Breed a line of descendants, and return the last."""
         for seed in range(MATINGS):
-            first, second = (self.brood(parents, seed, attempt) for attempt in range(2))
+            first, second = (self.offspring(parents, seed, attempt) for attempt in range(2))
             _require(
                 len(first) == len(second) and all(map(_equal, first, second)),
                 "Variation is unseeded: one rng gave two results. In crossover, mutate and vary, "
                 "draw only from rng.",
             )
             for child in first:
-                _require(
-                    child.keys() == parents[0].keys(),
-                    f"A child has the genes {sorted(child)}, and its parents {sorted(parents[0])}.",
-                )
-                _require(
-                    self.genome.width_axes or same_shapes(child, parents[0]),
-                    "A child's shapes do not fit its parents'. For widths to vary, set width_axes.",
-                )
                 if not same_shapes(child, parents[0]):
                     self.check_shapes(child, "variation")
+            parents = [first[0], *parents[:-1]]
+        return parents[0]
 
-    def brood(self, parents: list[Genes], seed: int, attempt: int) -> list[Genes]:
+    def offspring(self, parents: list[Genes], seed: int, attempt: int) -> list[Genes]:
         lent = [{name: array.copy() for name, array in genes.items()} for genes in parents]
         mating = Mating(lent[0], lent[1], lent[2:], (seed + 1) / MATINGS)
         with seeded_random(generator(seed, attempt)), _doing("variation"):
@@ -181,47 +199,40 @@ class _Examination:
 
             return gradient(loss, genes), genome.constrain(genes, genes), genome.track(genes, x)
 
+        masks = {name for name in self.masks(genes) if not genes[name].all()}
+        # With every part of a supernet turned on, a gradient can reach all of its weights.
+        genes = freeze({n: np.ones_like(gene) if n in masks else gene for n, gene in genes.items()})
         hint = "For a gradient, compute only with ops: no NumPy, and no 'if' on a tensor's value."
         with _doing("compiling a training step", hint):
             evolved = freeze({name: getattr(self.genome, name) for name in self.genome.ranges})
-            results = jit(step)(genes, self.x, np.array([1, 2], np.int32), evolved)
+            results = jit(step)(genes, self.x, SEED, evolved)
             slopes, constrained, tracked = map_arrays(np.asarray, results)
         for name, slope in slopes.items():
             _require(np.isfinite(slope).all(), f"The gradient of the gene '{name}' is not finite.")
             _require(
-                slope.any() or name in tracked,
+                slope.any() or name in tracked or name in masks,
                 f"No gradient reaches the gene '{name}', so training would never change it. "
                 "Use it in the output, or return it from track if it is only carried.",
             )
         for method, changed in {"constrain": constrained, "track": {**genes, **tracked}}.items():
             _require(
-                changed.keys() == genes.keys() and same_shapes(changed, genes),
+                same_shapes(changed, genes),
                 f"{method} should keep the names and the shapes of the genes.",
             )
 
     def check_export(self, genes: Genes) -> None:
-        network = self.network(genes)
         with _doing("export", "It should return two layers or lists of layers: encoder, decoder."):
-            encoder, decoder = self.genome.export(genes)
-            stack = Stack(self.x.shape[1]).add(encoder, decoder, self.genome.output_activation)
-            outputs, codes = stack.predict(self.x), stack.encode(self.x)
-        advice = "Leave output_activation out of both, and check each bias and activation."
-        _require(
-            _close(outputs, network.predict(self.x)),
-            f"The export disagrees with the genome: their outputs differ. {advice}",
-        )
-        _require(
-            not isinstance(self.genome, AutoencoderGenome) or _close(codes, network.encode(self.x)),
-            "The export disagrees with the genome: its encoder does not give what encode does.",
-        )
+            check_export(self.genome, genes, self.x, tolerance=1e-3)
         with _doing("saving the export"):
-            require_loadable(stack.layers)
+            require_loadable(
+                Stack(self.x.shape[1]).add(*self.genome.export(genes), "linear").layers
+            )
 
     def check_padding(self, genes: Genes) -> None:
         axes = self.genome.width_axes
         with _doing("padding along width_axes", "Does it name every gene that runs over nodes?"):
             packed = Packing(axes, [width_of(genes, axes) + 1]).pack([genes])
-            padded = self.network({name: one[0] for name, one in packed.items()}).predict(self.x)
+            padded = self.network(unstack_genes(packed)[0]).predict(self.x)
         _require(
             _close(padded, self.network(genes).predict(self.x)),
             "A node whose genes are all zero changes the output, so members cannot be padded.",

@@ -126,13 +126,13 @@ def spied(strategy):
     log = []
 
     class Spy(REGISTERED["strategy"][strategy]):
-        def select(self, population):
-            log.append({"before": population, "selected": super().select(population)})
-            return log[-1]["selected"]
-
-        def renew(self, selected, toolbox):
-            log[-1]["after"] = super().renew(selected, toolbox)
-            return log[-1]["after"]
+        def generate(self, state, toolbox):
+            after = super().generate(state, toolbox)
+            if toolbox.generation:
+                log.append(
+                    {"before": toolbox.population, "selected": toolbox.selected, "after": after}
+                )
+            return after
 
     return offering("strategies", spy=Spy), log
 
@@ -173,12 +173,37 @@ def outcome(result):
         {k: v for k, v in one.items() if k not in varying} for one in result.metrics["stages"]
     ]
     return (
-        result.history,
+        result.history.to_dict("records"),
+        result.lineage.to_dict("list"),
+        [member.genes for member in result.population],
         result.metrics["test"],
         result.metrics["front"],
         stages,
         result.model.get_weights(),
     )
+
+
+class Growing(neuroevo.AutoencoderGenome):
+    """A linear autoencoder whose children may gain a node, or a layer that does nothing yet."""
+
+    def create(self, inputs, width, rng):
+        return {"w": rng.normal(0, inputs**-0.5, (inputs, width))}
+
+    def encode(self, genes, x):
+        return ops.matmul(x, genes["w"])
+
+    def decode(self, genes, code):
+        output = ops.matmul(code, ops.transpose(genes["w"]))
+        return ops.matmul(output, genes["top"]) if "top" in genes else output
+
+    def mutate(self, genes, rng):
+        if rng.random() < 0.5:
+            return {"top": np.eye(len(genes["w"]))} | genes
+        return genes | {"w": np.column_stack([genes["w"], rng.normal(0, 0.1, len(genes["w"]))])}
+
+    def export(self, genes):
+        top = [neuroevo.dense(genes["top"])] if "top" in genes else []
+        return neuroevo.dense(genes["w"]), [neuroevo.dense(genes["w"].T), *top]
 
 
 class Shrink(neuroevo.AutoencoderGenome):

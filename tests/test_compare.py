@@ -5,7 +5,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 import neuroevo
-from support import command, pixels, recipe, run
+from support import command, pixels, recipe, run, spied
 
 CONTROLS = ["restarts", "restarts-slow", "long-run", "selection", "pca", "pruning"]
 THESIS_LIKE = {
@@ -75,3 +75,21 @@ def test_searches_share_the_ranges_and_the_work_and_compile_once(images):
 def test_a_control_that_does_not_suit_the_recipe_is_refused_with_the_reason():
     with pytest.raises(neuroevo.NeuroevoError, match="no setting is given as a range"):
         neuroevo.compare(recipe(), data="absent", controls=["optuna"])
+
+
+@pytest.mark.parametrize("strategy", ["truncation", "tournament", "merging", "cma-es"])
+def test_without_gradients_controls_get_as_many_evaluations(images, strategy):
+    table = recipe(trainer="none", strategy={"name": strategy, "population": 6}, generations=5)
+    options = {"data": images, "seeds": 1, "controls": ["restarts", "selection"], "quiet": True}
+    evolved, *controls = neuroevo.compare(table, **options)["methods"]
+    assert [control["evaluations"] for control in controls] == [evolved["evaluations"]] * 2
+    assert evolved["evaluations"] > 15
+
+
+@pytest.mark.parametrize("strategy", ["merging", "cma-es"])
+def test_without_variation_a_strategy_that_adopts_genes_only_selects(images, strategy):
+    plugin, log = spied(strategy)
+    table = recipe(trainer="none", strategy={"name": "spy", "population": 4}, variation=False)
+    run(table, images, plugins=[plugin])
+    founders = {member.genes["kernel"].tobytes() for member in log[0]["before"]}
+    assert {m.genes["kernel"].tobytes() for entry in log for m in entry["after"]} <= founders

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from neuroevo import Stack
 from neuroevo.backend import jit, ops
-from neuroevo.evolution.loop import State
-from neuroevo.evolution.stages import Site
+from neuroevo.evolution import loop
+from neuroevo.evolution.state import State
 from neuroevo.training.cluster import connected
+from neuroevo.training.engine import Engine
+from neuroevo.training.program import Program
 from sides.work import Timing, Work, evolve, quickest
 
 
@@ -29,27 +30,30 @@ def product_rate() -> float:
 
 def anatomy(work: Work) -> tuple[float, float]:
     """A tied layer's GFLOP/s in training, and the share of a generation outside of training."""
-    job = work.job()
-    site = Site(job.recipe.stages[0], 1, Stack(job.test.x.shape[1]), job.data)
-    evolution, state, spans = site.evolution(0), State(site.stage.generations), []
-    compiled = evolution.engine.program.round
+    place, spans = work.first_stage(), []
 
-    def watched(*arguments: Any) -> Any:
-        started, (genes, carried) = time.perf_counter(), compiled(*arguments)
-        np.asarray(genes["code_bias"])  # JAX returns before it has finished
-        spans.append((started, time.perf_counter()))
-        return genes, carried
+    class Watched(Engine):
+        def _new_program(self, stacked: Any) -> Program:
+            program = super()._new_program(stacked)
 
-    evolution.engine.program.round = watched
-    generations = evolution.evolve(state)
-    rows, started = next(generations).rows_trained, time.perf_counter()
+            def timed(*arguments: Any) -> Any:
+                started, (genes, carried) = time.perf_counter(), program.round(*arguments)
+                np.asarray(genes["code_bias"])  # JAX returns before it has finished
+                spans.append((started, time.perf_counter()))
+                return genes, carried
+
+            return program._replace(round=timed)
+
+    engine, state = Watched(place.learner, place.data, place.plan), State(place.stage.generations)
+    records = (step.record for step in loop.evolve(place, engine, 0, state) if step.number)
+    rows, started = next(records).rows_trained, time.perf_counter()
     spans.clear()
-    rows = list(generations)[-1].rows_trained - rows
+    rows = list(records)[-1].rows_trained - rows
     whole, training, reached = time.perf_counter() - started, 0.0, 0.0
     for start, end in sorted(spans):  # calls overlap
         training, reached = training + max(0, end - max(start, reached)), max(reached, end)
     products = 5  # two forwards, and three backwards as the input needs no gradient
-    operations = 2 * products * rows * site.species.inputs * site.species.width
+    operations = 2 * products * rows * place.inputs * place.width
     return operations / training / 1e9, 1 - training / whole
 
 

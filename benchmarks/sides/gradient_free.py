@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from neuroevo import Array, Member, Stack
-from neuroevo.evolution.stages import Site
-from neuroevo.evolution.variation import Breeder
+from neuroevo import Array, Member
+from neuroevo.evolution.placement import Placement
+from neuroevo.evolution.state import State
+from neuroevo.evolution.variation import Variation
+from neuroevo.training.engine import Engine
 from sides.work import Work, quickest
 
 
-def _population(work: Work) -> tuple[Site, list[Member], Array]:
-    job = work.job()
-    site = Site(job.recipe.stages[0], 1, Stack(job.test.x.shape[1]), job.data)
-    breeder = Breeder(site.stage, site.species, 0, 0, [], np.random.default_rng(0))
-    return site, breeder.create(site.stage.strategy.population), job.data.validation.x
+def _population(work: Work) -> tuple[Placement, list[Member], Array]:
+    place = work.first_stage()
+    variation = Variation(place, State(1), np.random.default_rng(0))
+    return place, variation.create(place.stage.strategy.population, False), place.data.validation.x
 
 
 def _timed(score: Callable[[], Any], repeats: int = 5) -> tuple[float, float]:
@@ -24,20 +25,20 @@ def _timed(score: Callable[[], Any], repeats: int = 5) -> tuple[float, float]:
 
 
 def neuroevo(work: Work) -> tuple[float, float]:
-    site, members, _ = _population(work)
-    engine = site.evolution(0).engine
+    place, members, _ = _population(work)
+    engine = Engine(place.learner, place.data, place.plan)
     return _timed(lambda: engine.score(members))
 
 
 def pygad(work: Work) -> tuple[float, float]:
     from pygad import kerasga
 
-    site, members, x = _population(work)
+    place, members, x = _population(work)
     import keras
 
-    model = keras.Sequential([keras.Input(x.shape[1:]), *site.stack(members[0].genes).layers])
+    model = keras.Sequential([keras.Input(x.shape[1:]), *place.network(members[0]).layers])
     order = "kernel0", "bias0", "kernel1", "bias1"
-    solutions = [np.concatenate([one.genes[name].ravel() for name in order]) for one in members]
+    solutions = [np.concatenate([m.genes[name].ravel() for name in order]) for m in members]
 
     def score() -> list[float]:
         outputs = (kerasga.predict(model, solution, x) for solution in solutions)
@@ -53,7 +54,7 @@ def evosax(work: Work) -> tuple[float, float]:
     from jax import numpy as jnp
 
     _, members, rows = _population(work)
-    solutions = jax.tree.map(lambda *parts: jnp.stack(parts), *(one.genes for one in members))
+    solutions = jax.tree.map(lambda *parts: jnp.stack(parts), *(member.genes for member in members))
     x = jnp.asarray(rows)
 
     def error(genes: Any, x: Any) -> Any:

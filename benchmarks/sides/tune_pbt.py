@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroevo import Member, Stack
 from neuroevo.components.genes import freeze
-from neuroevo.evolution.stages import Site
-from neuroevo.training.batches import Round
 from neuroevo.training.plan import Plan
 from sides.peers import Torch
 from sides.work import RATE, Timing, Work
@@ -22,10 +19,8 @@ def tune_pbt(work: Work) -> Timing:
     import ray
     from ray import tune
 
-    job = work.job()
-    site = Site(job.recipe.stages[0], 1, Stack(job.test.x.shape[1]), job.data)
-    stage, data, founder = site.stage, site.data, Member("", site.sample(), site.species.width)
-    shape = Round.of(stage, "full", data.training_rows)
+    place = work.first_stage()
+    stage, data, founder, shape = place.stage, place.data, place.sample, place.round
 
     class Trial(tune.Trainable):  # type: ignore[misc]
         def setup(self, config: Any, data: Any) -> None:
@@ -35,7 +30,7 @@ def tune_pbt(work: Work) -> Timing:
             self.peer.learner = replace(
                 stage.learner, trainer=stage.trainer.replace(learning_rate=self.config["rate"])
             )
-            batches = shape.batches(0, 0, np.random.default_rng())
+            [batches] = shape.batches(0, range(1), np.random.default_rng())
             self.member = self.peer.train_one(self.member, batches, shape.clock(0, 1))
             return {"error": self.peer.score([self.member])[0]}
 

@@ -11,8 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from neuroevo import Data, Rows, Stack
-from neuroevo.evolution.loop import State
-from neuroevo.evolution.stages import Site
+from neuroevo.evolution import loop
+from neuroevo.evolution.placement import Placement
+from neuroevo.evolution.stages import local_engine
+from neuroevo.evolution.state import State
 from neuroevo.runs.job import Job, prepare
 
 Result = TypeVar("Result")
@@ -38,6 +40,10 @@ class Work:
         logits = rng.normal(size=(count, 8)) @ rng.normal(size=(8, features))
         rows = Rows(np.asarray(1 / (1 + np.exp(-logits)), np.float32))
         return Job.of(recipe, registry, Data(rows, rows[:1]))
+
+    def first_stage(self) -> Placement:
+        job = self.job()
+        return Placement(job.recipe.stages[0], 1, Stack(job.test.x.shape[1]), job.data)
 
 
 def ga(widths: list[int], children: int, batch_size: int, **changes: Any) -> dict[str, Any]:
@@ -68,13 +74,13 @@ def evolve(work: Work, engines: Any = None, seconds: list[float] | None = None) 
     job = work.job()
     stack, first, later = Stack(job.test.x.shape[1]), 0.0, 0.0
     for number, stage in enumerate(job.recipe.stages, start=1):
-        site, state = Site(stage, number, stack, job.data), State(stage.generations)
-        evolution, times = site.evolution(0, engines), [time.perf_counter()]
+        place, state = Placement(stage, number, stack, job.data), State(stage.generations)
+        engine = (engines.engine if engines else local_engine)(place.stage, place.data, place.plan)
         deadline = time.monotonic() + seconds[number - 1] if seconds else np.inf
-        times += [time.perf_counter() for _ in evolution.evolve(state, deadline)]
+        times, steps = [time.perf_counter()], loop.evolve(place, engine, 0, state, deadline)
+        times += [time.perf_counter() for step in steps if step.number and step.record]
         first, later = first + times[1] - times[0], later + times[-1] - times[1]
-        winner = evolution.winner(state)
-        stack = site.stack(winner.genes, winner.settings)
+        stack = place.export(state.archive)
     error = stage.task.error(stack, job.data.validation)
     return Timing(first, later, error, stack.zero_fraction)
 

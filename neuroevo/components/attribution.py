@@ -4,11 +4,10 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from deap.base import Toolbox
+
 from neuroevo.components.component import Component
 from neuroevo.errors import NeuroevoError, PluginError
-
-TOOLBOX = ("neuroevo.evolution.variation", "neuroevo.evolution.evaluator")
-"""A strategy calls these, but what goes wrong in them is not the strategy's doing."""
 
 
 @contextmanager
@@ -23,7 +22,8 @@ def attributing_errors() -> Iterator[None]:
         for depth, (frame, _) in enumerate(traceback.walk_tb(error.__traceback__)):
             module, owner = frame.f_globals.get("__name__", ""), frame.f_locals.get("self")
             package = module.partition(".")[0].partition("@")[0]
-            if module in TOOLBOX:
+            if package == "neuroevo" and isinstance(owner, Toolbox):
+                # A strategy calls its toolbox, but what goes wrong in there is not its doing.
                 culprit = None
             elif isinstance(owner, Component) and package not in ("neuroevo", "pydantic"):
                 culprit = f"'{owner.name or type(owner).__name__}' of the plugin '{package}'", depth

@@ -26,6 +26,11 @@ class Component(Options):
     def ranges(self) -> Mapping[str, Range]:
         return self._ranges
 
+    @classmethod
+    def unimplemented(cls) -> list[str]:
+        """The required methods that the class lacks."""
+        return sorted(cls.__abstractmethods__)
+
     def replace(self, **changes: Any) -> Self:
         copy = super().replace(**changes)
         copy._ranges = {key: span for key, span in self._ranges.items() if key not in changes}
@@ -56,4 +61,4 @@ class Component(Options):
 
     @model_serializer(mode="wrap")
     def _write_ranges(self, serialise: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
-        return serialise(self) | {key: [one.low, one.high] for key, one in self._ranges.items()}
+        return serialise(self) | {key: [span.low, span.high] for key, span in self._ranges.items()}

@@ -13,12 +13,14 @@ Genes: TypeAlias = Mapping[str, Any]
 Carried: TypeAlias = Mapping[str, Genes]
 """Groups of arrays that a trainer keeps between rounds, such as optimiser moments."""
 
+Structure: TypeAlias = frozenset[tuple[str, tuple[int, ...]]]
+
 
 def freeze(genes: Genes) -> Genes:
     """Make genes read-only float32, so that relatives can share arrays safely."""
     frozen = {name: np.asarray(array, np.float32).view() for name, array in genes.items()}
     for array in frozen.values():
-        array.flags.writeable = False
+        array.setflags(write=False)
     return frozen
 
 
@@ -40,9 +42,14 @@ def zero_fraction(arrays: Iterable[Array]) -> float:
     return zeros / max(1, sum(kernel.size for kernel in kernels))
 
 
+def structure(genes: Genes) -> Structure:
+    """The genes' names and shapes. Members that share a structure can train in one call."""
+    return frozenset([(name, array.shape) for name, array in genes.items()])
+
+
 def same_shapes(first: Genes, second: Genes) -> bool:
-    """Whether two members can be mixed value by value."""
-    return all(array.shape == second[name].shape for name, array in first.items())
+    """Whether two members have the same genes in the same shapes, and so mix value by value."""
+    return structure(first) == structure(second)
 
 
 def keep_zeros(before: Genes, after: Genes) -> Genes:
@@ -66,7 +73,28 @@ def inherit_zeros(child: Genes, mother: Genes, father: Genes) -> Genes:
 def average(relatives: Sequence[Genes]) -> Genes:
     """A crossover for members whose nodes line up, as they do from a common ancestor."""
     first, *rest = relatives
-    return {name: sum((one[name] for one in rest), first[name]) / len(relatives) for name in first}
+    return {
+        name: sum([genes[name] for genes in rest], first[name]) / len(relatives) for name in first
+    }
+
+
+def stack_genes(population: Sequence[Genes]) -> Genes:
+    """The genes of like members as one array for each name, with members along the first axis."""
+    return {name: np.array([genes[name] for genes in population]) for name in population[0]}
+
+
+def unstack_genes(stacked: Genes) -> list[Genes]:
+    """Undo `stack_genes`, into read-only arrays."""
+    columns = [_rows_of(np.asarray(array)) for array in stacked.values()]
+    return [dict(zip(stacked, arrays, strict=True)) for arrays in zip(*columns, strict=True)]
+
+
+def _rows_of(stacked: Array) -> list[Array]:
+    # Copies, so that one survivor does not keep its whole generation in memory.
+    rows = list(map(np.array, stacked)) if len(stacked) > 1 else [stacked[0, ...]]
+    for row in rows:
+        row.setflags(write=False)
+    return rows
 
 
 def ravel(genes: Genes) -> Array:
@@ -75,7 +103,10 @@ def ravel(genes: Genes) -> Array:
 
 
 def unravel(vector: Array, like: Genes) -> Genes:
-    """Undo `ravel`, given any genes of the same shapes."""
+    """Undo `ravel`, given any genes of the same shapes. A matrix of vectors gives stacked genes."""
     names = sorted(like)
-    parts = np.split(vector, np.cumsum([like[name].size for name in names])[:-1])
-    return {name: part.reshape(like[name].shape) for name, part in zip(names, parts, strict=True)}
+    parts = np.split(vector, np.cumsum([like[name].size for name in names])[:-1], axis=-1)
+    return {
+        name: part.reshape(vector.shape[:-1] + like[name].shape)
+        for name, part in zip(names, parts, strict=True)
+    }

@@ -3,17 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import PrivateAttr
 
 from neuroevo.backend import Tensor, load_keras
-from neuroevo.components.component import Component
 from neuroevo.components.genes import Genes, same_shapes
-from neuroevo.components.stack import Layers, Stack
-from neuroevo.data.rows import Rows
+from neuroevo.components.genome_hooks import SizingHooks, TrainingHooks
+from neuroevo.components.stack import Layers
 from neuroevo.options import option
 
 Activation: TypeAlias = Literal["linear", "sigmoid", "tanh", "relu", "gelu"]
@@ -36,52 +34,37 @@ class Mating:
     """The share of the stage's generations that are done once this one is."""
 
 
-class Genome(Component):
-    """Subclass `AutoencoderGenome` unless the network has no code in the middle."""
+class Genome(TrainingHooks, SizingHooks):
+    """What is inherited, what it computes and how it varies.
+
+    Write `create`, `apply` and `export`, and usually `mutate` or `crossover`. Children may have
+    other genes and shapes than their parents. For a network with a code in the middle, subclass
+    `AutoencoderGenome` instead.
+
+    >>> from neuroevo import dense, ops
+    >>> class Linear(Genome):
+    ...     def create(self, inputs, width, rng):
+    ...         return {"kernel": rng.normal(0, 0.1, (inputs, self.output_size))}
+    ...     def apply(self, genes, x):
+    ...         return ops.matmul(x, genes["kernel"])
+    ...     def mutate(self, genes, rng):
+    ...         return {"kernel": rng.normal(genes["kernel"], 0.01)}
+    ...     def export(self, genes):
+    ...         return [], dense(genes["kernel"])
+    >>> from neuroevo.testing import check_genome
+    >>> check_genome(Linear)
+    """
 
     output_activation: Activation = option("linear", "Squashes the output.")
     crossover_rate: float = option(0.8, "Chance that a pair is crossed, not copied.", ge=0, le=1)
 
-    width_axes: ClassVar[dict[str, int]] = {}
-    """For a genome whose members differ in width: the axis of each gene that runs over nodes.
-
-    Members are padded along these, so a node whose genes are all zero must have no effect.
-    """
-
-    replaces_stack: ClassVar[bool] = False
-    """True if a member is the whole network so far, and not one more layer on top of it."""
-
-    sizes_itself: ClassVar[bool] = False
-    """True if `suggest` gives a width, so that a recipe need not."""
-
     evolvable: ClassVar[bool] = True
-    _output_size: int = PrivateAttr(0)
-    _stage_width: int | None = PrivateAttr(None)
 
-    @property
-    def output_size(self) -> int:
-        """How many numbers the task needs from `apply`, for a genome that can give any number."""
-        return self._output_size
+    elementwise: ClassVar[bool] = False
+    """True if `crossover` and `mutate` treat every value alike, and `vary` is not overridden.
 
-    @property
-    def stage_width(self) -> int | None:
-        return self._stage_width
-
-    @property
-    def needs_width(self) -> bool:
-        """False if a stage need not state one."""
-        return not self.replaces_stack
-
-    @property
-    def batchable(self) -> bool:
-        """False if members compute more slowly together than one after another."""
-        return True
-
-    def placed(self, stack: Stack, rows: Rows, width: int | None, output_size: int) -> Self:
-        """The framework's way to call `given`."""
-        genome = self.replace()
-        genome._stage_width, genome._output_size = width, output_size
-        return genome.given(stack, rows)
+    Many children are then varied in one call, on stacked genes. Subclasses do not inherit it.
+    """
 
     @abstractmethod
     def create(self, inputs: int, width: int, rng: Generator) -> Genes:
@@ -95,6 +78,19 @@ class Genome(Component):
     def export(self, genes: Genes) -> tuple[Layers, Layers]:
         """Stock Keras layers, of the encoder and of the decoder, that together match `apply`."""
 
+    def crossover(self, mother: Genes, father: Genes, rng: Generator) -> Genes:
+        """Take each value from either parent; parents of unlike structure give the mother."""
+        if not same_shapes(mother, father):
+            return mother
+        return {
+            name: np.where(rng.integers(2, size=array.shape, dtype=bool), array, father[name])
+            for name, array in mother.items()
+        }
+
+    def mutate(self, genes: Genes, rng: Generator) -> Genes:
+        """A changed copy. The arrays that it is given are read-only."""
+        return genes
+
     def vary(self, mating: Mating, rng: Generator) -> Sequence[Genes]:
         """One child, or two of which the second takes after the father."""
         return [self.mutate(self.recombine(mating, rng), rng)]
@@ -105,53 +101,9 @@ class Genome(Component):
             return self.crossover(mating.mother, mating.father, rng)
         return mating.mother
 
-    def crossover(self, mother: Genes, father: Genes, rng: Generator) -> Genes:
-        """Take each value from either parent; parents of unlike shapes give the mother."""
-        if not same_shapes(mother, father):
-            return mother
-        return {
-            name: np.where(rng.integers(2, size=array.shape, dtype=bool), array, father[name])
-            for name, array in mother.items()
-        }
-
-    def mutate(self, genes: Genes, rng: Generator) -> Genes:
-        return genes
-
-    def draw_width(self, width: int, rng: Generator) -> int:
-        """A founder's width, given the stage's."""
-        return width
-
-    def constrain(self, before: Genes, after: Genes) -> Genes:
-        """Correct the genes after each training step, in `ops`."""
-        return after
-
-    def in_training(self, seed: Tensor) -> Self:
-        """This genome as it computes in one training step, if that differs, as dropout does."""
-        return self
-
-    def redrawn(self) -> Self:
-        """In training, the same genome under another draw of the stage's corruptions."""
-        return self
-
-    def track(self, genes: Genes, x: Tensor) -> Genes:
-        """In `ops`, new values for the genes that follow the data, such as batch statistics."""
-        return {}
-
-    def penalty(self, genes: Genes, x: Tensor) -> Tensor:
-        """In `ops`, a term of its own for the training loss."""
-        return 0.0
-
     def shortfall(self, genes: Genes) -> float:
         """How far these genes are from being fit to win. Ranking puts this before error."""
         return 0.0
-
-    def given(self, stack: Stack, rows: Rows) -> Self:
-        """This genome, told of the network below it and of its own training rows."""
-        return self
-
-    def suggest(self, rows: Rows) -> dict[str, Any]:
-        """Settings of a first stage that suit the data. Whatever the recipe states wins."""
-        return {}
 
 
 class AutoencoderGenome(Genome):

@@ -34,6 +34,16 @@ def register_tasks(register: Register) -> None:
 
 
 @hookspec
+def register_archives(register: Register) -> None:
+    """Offer subclasses of `Archive`."""
+
+
+@hookspec
+def register_schedules(register: Register) -> None:
+    """Offer subclasses of `Schedule`."""
+
+
+@hookspec
 def register_corruptions(register: Register) -> None:
     """Offer subclasses of `Corruption`."""
 

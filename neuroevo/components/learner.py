@@ -28,7 +28,7 @@ class Learner:
     @property
     def ranges(self) -> dict[str, Range]:
         parts = {"genome": self.genome, "task": self.task, "trainer": self.trainer}
-        parts |= {f"corruptions.{name}": one for name, one in self.corruptions.items()}
+        parts |= {f"corruptions.{name}": noise for name, noise in self.corruptions.items()}
         return {
             f"{place}.{key}": span
             for place, part in parts.items()
@@ -48,8 +48,15 @@ class Learner:
             settled("genome", self.genome),
             settled("task", self.task),
             settled("trainer", self.trainer),
-            {name: settled(f"corruptions.{name}", one) for name, one in self.corruptions.items()},
+            {
+                name: settled(f"corruptions.{name}", noise)
+                for name, noise in self.corruptions.items()
+            },
         )
+
+    def genome_at(self, settings: Settings) -> Genome:
+        """The same as `at(settings).genome`, but quick for a genome that has no ranges."""
+        return self.at(settings).genome if settings and self.genome.ranges else self.genome
 
     def step(
         self, before: Genes, carried: Carried, batch: Batch, numbers: Mapping[str, Tensor]

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from deap import base
 
-from neuroevo.components.genes import Carried, Genes, freeze, zero_fraction
+from neuroevo.components.genes import Carried, Genes, zero_fraction
 from neuroevo.components.ranges import Settings
 
 WORST = 1e300  # finite, because NSGA-II subtracts objectives
@@ -17,11 +17,13 @@ class Fitness(base.Fitness):  # type: ignore[misc]
     """DEAP's fitness, minimising the shortfall from the constraints first and objectives second."""
 
     def __init__(self, shortfall: float = WORST, objectives: Iterable[float] = ()) -> None:
-        values = (shortfall, *objectives)
-        if not all(map(math.isfinite, values)):
-            values = (WORST,) * len(values)  # one NaN corrupts every DEAP selector
-        self.weights = (-1.0,) * len(values)
-        super().__init__(values)
+        self.wvalues = (-shortfall, *[-value for value in objectives])
+        if not math.isfinite(sum(self.wvalues)):
+            self.wvalues = (-WORST,) * len(self.wvalues)  # one NaN corrupts every DEAP selector
+
+    @property
+    def weights(self) -> tuple[float, ...]:
+        return (-1.0,) * len(self.wvalues)
 
     @property
     def shortfall(self) -> float:
@@ -35,35 +37,67 @@ class Fitness(base.Fitness):  # type: ignore[misc]
 
 @dataclass(frozen=True, eq=False)
 class Member:
+    """One individual: its genes, where they came from, and how well they did.
+
+    >>> member = Member("3.1", {}, width=8, parents=("2.1", "2.4"))
+    >>> member.replace(error=0.25)
+    Member(id='3.1', width=8, parents=('2.1', '2.4'), error=0.25)
+    """
+
     id: str
     """`GENERATION.NUMBER` of its birth. Training keeps it."""
-    genes: Genes
+    genes: Genes = field(repr=False)
     width: int
     parents: tuple[str, ...] = ()
-    carried: Carried | None = None
-    steps: int = 0
+    carried: Carried | None = field(default=None, repr=False)
+    """What the trainer keeps between rounds, such as Adam's moments."""
+    steps: int = field(default=0, repr=False)
     """Training steps taken by it and its ancestors."""
     error: float = math.nan
     """The weighted sum of its `measures`, which by default are just the task's error."""
-    fitness: Fitness | None = None
-    """`None` until it is scored."""
-    measures: Mapping[str, float] = field(default_factory=dict)
-    settings: Settings = field(default_factory=dict)
+    fitness: Fitness | None = field(default=None, repr=False)
+    """What DEAP's selectors compare. It is `None` until the member is scored."""
+    measures: Mapping[str, float] = field(default_factory=dict, repr=False)
+    settings: Settings = field(default_factory=dict, repr=False)
     """Its value for each of the stage's ranges."""
-    schedule: tuple[Settings, ...] = ()
+    schedule: tuple[Settings, ...] = field(default=(), repr=False)
     """The `generation` and the settings of each generation in which its lineage trained."""
 
     @property
     def diverged(self) -> bool:
-        return not math.isfinite(self.error)
+        return self.fitness is not None and not math.isfinite(self.error)
 
     @property
     def zeros(self) -> float:
         return zero_fraction(self.genes.values())
 
-    def frozen(self) -> Self:
-        """With read-only genes, which a trip to another process does not preserve."""
-        return replace(self, genes=freeze(self.genes))
+    @property
+    def shortfall(self) -> float:
+        """How far it is from meeting the stage's constraints, which ranks before its error."""
+        return self.fitness.shortfall if self.fitness else 0.0
+
+    def value(self, name: str) -> float:
+        """Its `error`, its `width`, or one of its `measures`."""
+        if name == "error":
+            return self.error
+        return self.width if name == "width" else self.measures[name]
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other values. It is several times as fast as `dataclasses.replace`."""
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, **changes)
+        if len(copy.__dict__) > len(self.__dict__):
+            raise TypeError(f"A member has no {', '.join(changes.keys() - self.__dict__.keys())}.")
+        return copy
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # DEAP's archives copy what they keep, which immutable data does not need
+
+
+def best_first(members: Iterable[Member]) -> list[Member]:
+    """Scored members from the fittest down. Ties keep their order."""
+    return sorted(members, key=_rank, reverse=True)
+
+
+def _rank(member: Member) -> tuple[float, ...]:
+    return member.fitness.wvalues if member.fitness else (-math.inf,)

@@ -57,6 +57,8 @@ class Generation:
     measures: dict[str, float] = field(default_factory=dict)
     settings: Settings = field(default_factory=dict)
     """Both are the best member's."""
+    evaluations: int = 0
+    """How many times a member has been scored in this stage so far."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ class StageSummary:
     settings: Settings = field(default_factory=dict)
     schedule: list[Settings] = field(default_factory=list)
     """The settings of each generation in which the winner's lineage trained."""
+    evaluations: int = 0
 
 
 Event: TypeAlias = Generation | StageSummary

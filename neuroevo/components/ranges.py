@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.random import Generator
 
 Settings: TypeAlias = Mapping[str, Any]
@@ -52,7 +51,8 @@ def blend(
     ranges: Mapping[str, Range], parents: list[Settings], step: float, rng: Generator
 ) -> Settings:
     """The parents' mean, moved at random by about `step` of each range."""
-    return {
-        name: span.at(np.mean([span.position(one[name]) for one in parents]) + rng.normal(0, step))
-        for name, span in ranges.items()
-    }
+    blended = {}
+    for name, span in ranges.items():
+        mean = sum(span.position(parent[name]) for parent in parents) / len(parents)
+        blended[name] = span.at(mean + rng.normal(0, step))
+    return blended

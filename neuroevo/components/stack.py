@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from neuroevo.backend import Array, load_keras, ops
+from neuroevo.backend import Array, Tensor, load_keras, ops
 from neuroevo.components.genes import zero_fraction
 from neuroevo.data.preparation import Output
 from neuroevo.errors import RecipeError
@@ -87,15 +87,18 @@ class Stack:
         """The whole network's output: for an autoencoder, the reconstruction."""
         return forward(self.layers, x)
 
+    def as_model(self, name: str = "model") -> Any:
+        """The whole network as a Keras model, or under the name `encoder`, its first half."""
+        keras, layers = load_keras(), self.encoder if name == "encoder" else self.layers
+        return keras.Sequential([keras.Input((self.inputs,)), *layers], name=name)
+
     def save(self, folder: Path) -> None:
         """Write `model.keras` and `encoder.keras`."""
-        keras = load_keras()
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
-        for name, layers in {"model": self.layers, "encoder": self.encoder}.items():
-            model = keras.Sequential([keras.Input((self.inputs,)), *layers], name=name)
+        for name in ("model", "encoder"):
             with replacing(folder / f"{name}.keras") as draft:
-                model.save(draft)
+                self.as_model(name).save(draft)
 
 
 def require_loadable(layers: Sequence[Layer]) -> None:
@@ -117,13 +120,15 @@ def _activation_layers(activation: str) -> tuple[Layer, ...]:
     return () if activation == "linear" else (load_keras().layers.Activation(activation),)
 
 
+def through(layers: Sequence[Layer], x: Tensor) -> Tensor:
+    for layer in layers:
+        x = layer(x)
+    return x
+
+
 def forward(layers: Sequence[Layer], x: Array) -> Array:
+    """`through` for a NumPy matrix of any length."""
     if not layers:
         return x
-    outputs = []
-    for start in range(0, len(x), BLOCK_ROWS):
-        block = x[start : start + BLOCK_ROWS]
-        for layer in layers:
-            block = layer(block)
-        outputs.append(ops.convert_to_numpy(block))
-    return np.concatenate(outputs)
+    blocks = (x[start : start + BLOCK_ROWS] for start in range(0, len(x), BLOCK_ROWS))
+    return np.concatenate([ops.convert_to_numpy(through(layers, block)) for block in blocks])

@@ -1,31 +1,35 @@
-"""The strategy seam: who breeds and who survives."""
+"""The strategy seam: which members are tried next, given how the last ones did."""
 
-from abc import abstractmethod
-from typing import ClassVar
-
-from deap.base import Toolbox
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from neuroevo.components.component import Component
 from neuroevo.components.genes import Genes
 from neuroevo.components.member import Member
 from neuroevo.options import option
 
+if TYPE_CHECKING:
+    from neuroevo.evolution.toolbox import Toolbox
+
 
 class Strategy(Component):
-    """One generation is `renew(select(population), toolbox)`.
+    """In each generation, the loop calls `generate`, scores the members, and calls `update`.
 
-    The toolbox returns new members and changes none:
+    For a genetic algorithm, write just `select` and `renew`, which the default `generate` calls.
+    `help(neuroevo.Toolbox)` describes the toolbox that makes and trains members.
 
-    - `create(count, same_width=False)`: founders
-    - `breed(pairs, count)`: children, from as many (mother, father) pairs as that takes
-    - `adopt(genes, parents)`: a member with genes that the strategy made itself
-    - `train(members, at=None)`: the members after a round of local search, scored. With
-      `at=(turn, turns)`, schedules follow that count of rounds and not the stage's
+    >>> from deap import tools
+    >>> class HillClimbing(Strategy):
+    ...     def select(self, population):
+    ...         return tools.selBest(population, 1)
+    ...     def renew(self, selected, toolbox):
+    ...         children = toolbox.breed([selected * 2] * self.population, self.population - 1)
+    ...         return selected + toolbox.train(children)
+    >>> HillClimbing(population=6).trainees
+    6
 
-    It also has `generation`, from 1 to `generations`, and `memory`: a dictionary of NumPy arrays
-    that lasts through the stage and is checkpointed.
-
-    The global generators of `random` and NumPy, which DEAP uses, are seeded for each generation.
+    For a strategy with a state of its own, such as a distribution to sample from, write
+    `initial_state`, `generate` and `update`. The state is a dataclass or a named tuple of numbers,
+    arrays, genes and members, or lists of them, and is checkpointed.
     """
 
     population: int = option(10, "Members in a generation.", ge=1, le=100_000)
@@ -36,6 +40,37 @@ class Strategy(Component):
 
     breeds: ClassVar[bool] = True
     """False if the genome never varies members, and all have the stage's width."""
+
+    def initial_state(self, toolbox: "Toolbox") -> Any:
+        """What the strategy knows before it has seen any member."""
+        return None
+
+    def generate(self, state: Any, toolbox: "Toolbox") -> list[Member]:
+        """The next population. The loop scores those members that training did not."""
+        if not toolbox.population:
+            return self.found(toolbox)
+        toolbox.selected = self.select(toolbox.population)
+        return self.renew(toolbox.selected, toolbox)
+
+    def update(self, state: Any, population: list[Member]) -> Any:
+        """The state after seeing the population, scored and in the order that it was generated."""
+        return state
+
+    def converged(self, state: Any) -> bool:
+        """Whether there is nothing more to find, which ends the stage."""
+        return False
+
+    def found(self, toolbox: "Toolbox") -> list[Member]:
+        """The untrained population that the first generation selects from."""
+        return toolbox.create(self.population)
+
+    def select(self, population: list[Member]) -> list[Member]:
+        """The members that live on or breed."""
+        return population
+
+    def renew(self, selected: list[Member], toolbox: "Toolbox") -> list[Member]:
+        """The next population, made from those that were selected."""
+        raise NotImplementedError
 
     @property
     def objectives(self) -> tuple[str, ...]:
@@ -61,15 +96,7 @@ class Strategy(Component):
         """Added to the genome's, for a strategy with constraints of its own."""
         return 0.0
 
-    def found(self, toolbox: Toolbox) -> list[Member]:
-        """The untrained population that the first generation selects from."""
-        founders: list[Member] = toolbox.create(self.population)
-        return founders
-
-    @abstractmethod
-    def select(self, population: list[Member]) -> list[Member]:
-        """The members that live on or breed."""
-
-    @abstractmethod
-    def renew(self, selected: list[Member], toolbox: Toolbox) -> list[Member]:
-        """The next population. The loop scores those that training did not."""
+    @classmethod
+    def unimplemented(cls) -> list[str]:
+        idle = cls.generate is Strategy.generate and cls.renew is Strategy.renew
+        return super().unimplemented() + ["renew or generate"] * idle

@@ -2,18 +2,20 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self, TypeAlias, cast
 
+import numpy as np
 from numpy.random import Generator
 
-from neuroevo.backend import Array, Tensor
+from neuroevo.backend import Array, Tensor, map_arrays, ops
 from neuroevo.components.component import Component
 from neuroevo.components.genes import Genes
 from neuroevo.components.genome import Genome
 from neuroevo.components.network import Network
-from neuroevo.components.stack import Layer, Stack
+from neuroevo.components.stack import BLOCK_ROWS, Layer, Stack, through
 from neuroevo.data.preparation import Data, Output
 from neuroevo.data.rows import Rows
+from neuroevo.options import option
 
 Batch: TypeAlias = Mapping[str, Tensor]
 """Some rows of each of `Task.arrays`. In training there is also a `seed`, for `noise`."""
@@ -23,10 +25,44 @@ Act: TypeAlias = Callable[[Array], Array]
 
 
 class Task(Component):
+    """What a network is for. Only `errors` is required: the loss and the scores follow from it.
+
+    >>> class Absolute(Task):
+    ...     def errors(self, genome, genes, batch):
+    ...         return ops.sum(ops.abs(genome.apply(genes, batch["x"]) - batch["x"]), axis=1)
+    >>> from neuroevo import dense
+    >>> halving = Stack(2).add(dense(np.eye(2)), dense(np.eye(2) / 2), "linear")
+    >>> Absolute().error(halving, Rows(np.ones((5, 2), np.float32)))
+    1.0
+    """
+
     evolvable: ClassVar[bool] = True
 
     output: ClassVar[Output] = "input"
     """What the network gives. With anything but its input, a stage drops the decoders below it."""
+
+    percentages: ClassVar[Mapping[str, str]] = {}
+    """The test scores that are shown as percentages, each with its label."""
+
+    @abstractmethod
+    def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
+        """Each row's error, in `ops`. A member's error is the mean over the validation rows."""
+
+    def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
+        """The scalar that training lowers, in `ops`."""
+        return ops.mean(self.errors(genome, genes, batch))
+
+    def error(self, stack: Stack, rows: Rows) -> float:
+        """The mean of `errors`, for a whole network."""
+        genome, total = cast(Genome, _Exported(stack)), 0.0
+        for start in range(0, len(rows), BLOCK_ROWS):
+            batch = map_arrays(ops.convert_to_tensor, self.arrays(rows[start : start + BLOCK_ROWS]))
+            total += np.asarray(self.errors(genome, {}, batch)).sum(dtype=float)
+        return float(total / len(rows))
+
+    def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
+        """The run's test scores. The first is the main one, and lower is better in it."""
+        return {"error": self.error(stack, test)}
 
     def given(self, rows: Rows) -> Self:
         """This task, told of all the run's training and validation rows before any stage."""
@@ -51,22 +87,6 @@ class Task(Component):
     def check(self, genome: Genome, rows: Rows) -> None:
         """Raise `RecipeError` if this genome cannot learn these rows."""
 
-    @abstractmethod
-    def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        """The scalar that training lowers, in `ops`."""
-
-    @abstractmethod
-    def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        """Each row's error, in `ops`. A member's error is the mean over the validation rows."""
-
-    @abstractmethod
-    def error(self, stack: Stack, rows: Rows) -> float:
-        """The same mean, for a whole network."""
-
-    @abstractmethod
-    def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
-        """The run's test scores. The first is the main one, and lower is better in it."""
-
 
 class Simulation(Task):
     """A task without data or a gradient, which scores networks by running them from Python."""
@@ -84,9 +104,6 @@ class Simulation(Task):
     def play(self, networks: Sequence[Network], act: Act, trials: Rows) -> Sequence[float]:
         """Each network's error over these trials. `act` runs all the networks at once."""
 
-    def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        raise NotImplementedError("a simulation has no gradient")
-
     def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
         raise NotImplementedError("a simulation is scored by play")
 
@@ -94,5 +111,32 @@ class Simulation(Task):
         network = Network.of_stack(stack)
         return float(self.play([network], lambda x: network.predict(x[0])[None], rows)[0])
 
-    def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
-        return {"error": self.error(stack, test)}
+
+class BlackBox(Simulation):
+    """A simulation that says only how large a network is, and leaves the rest to `play`."""
+
+    inputs: int = option(..., "Numbers in a row that the network takes.", ge=1, le=50_000)
+    outputs: int = option(..., "Numbers that it gives for a row.", ge=1, le=50_000)
+
+    def trials(self, rng: Generator) -> Data:
+        rows = Rows(rng.standard_normal((8, self.inputs), np.float32))
+        return Data(rows, rows)
+
+    def output_size(self, inputs: int) -> int:
+        return self.outputs
+
+
+class _Exported:
+    """A finished network in the place of a genome, so that a task states its error only once."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack, self.output_activation = stack, stack.output_activation
+
+    def encode(self, genes: Genes, x: Tensor) -> Tensor:
+        return through(self.stack.encoder, x)
+
+    def decode(self, genes: Genes, code: Tensor) -> Tensor:
+        return through(self.stack.decoder, code)
+
+    def apply(self, genes: Genes, x: Tensor) -> Tensor:
+        return self.decode(genes, self.encode(genes, x))

@@ -1,8 +1,8 @@
 """Training members and giving them a fitness."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from numpy.random import Generator
 
@@ -14,7 +14,7 @@ from neuroevo.training.engine import Engine
 
 
 @dataclass
-class Coach:
+class Evaluator:
     """The training and scoring of one generation, which is round `turn` of `turns`."""
 
     stage: Stage
@@ -25,50 +25,66 @@ class Coach:
     rng: Generator
     generation: int
     rounds_done: int
-    """By all members in earlier generations, so that a shrinking brood still meets every shard."""
-    trained: list[Member] = field(default_factory=list)
+    """By all members in earlier generations, so that fewer offspring still meet every shard."""
+    scores_itself: bool = True
+    """False if errors are measured elsewhere, and arrive through `rate`."""
+    rounds: int = 0
     scored: list[Member] = field(default_factory=list)
 
     @private_random()
     def train(self, members: Sequence[Member], at: tuple[int, int] | None = None) -> list[Member]:
-        members = [self._logged(member) for member in members]
+        members = list(map(self._logged, members))
         if self.round.steps:
             turn, turns = at or (self.turn, self.turns)
-            places = enumerate(self.rng.spawn(len(members)), self.rounds_done + len(self.trained))
-            batches = [self.round.batches(turn, place, rng) for place, rng in places]
+            first = self.rounds_done + self.rounds
+            batches = self.round.batches(turn, range(first, first + len(members)), self.rng)
             clock = self.round.clock(turn, turns)
             members = self.engine.train(members, batches, clock, int(self.rng.integers(2**30)))
-            members = [self._rate(member, member.error) for member in members]
-        members = self.score(members)
-        self.trained += members
-        return members
+            self.rounds += len(members)
+            if self.scores_itself:
+                return self.rate(members, [member.error for member in members])
+        return self.score(members) if self.scores_itself else members
 
-    @private_random()
     def score(self, members: Sequence[Member]) -> list[Member]:
         """The members in the same order, with a fitness for those that had none."""
-        waiting = [member for member in members if member.fitness is None]
-        errors = self.engine.score(waiting)
-        scored = dict(zip(waiting, map(self._rate, waiting, errors), strict=True))
-        return [scored.get(member, member) for member in members]
+        if not (waiting := [member for member in members if member.fitness is None]):
+            return list(members)
+        with private_random():
+            rated = dict(zip(waiting, self.rate(waiting, self.engine.score(waiting)), strict=True))
+        return [rated.get(member, member) for member in members]
+
+    def rate(self, members: Sequence[Member], errors: Iterable[float]) -> list[Member]:
+        """The members with their measures and fitness, given the task's error of each."""
+        strategy, learner = self.stage.strategy, self.engine.learner
+        weights = {name: measure.weight for name, measure in self.stage.fitness.items()}
+        others = strategy.objectives[1:]
+        # Without variation, nothing could make up for a genome's shortfall.
+        constrained = self.stage.variation and strategy.breeds
+        earlier = len(self.scored)
+        for member, error in zip(members, errors, strict=True):
+            measures = self._measures(member, error)
+            total = sum([weight * measures[name] for name, weight in weights.items()])
+            shortfall = strategy.shortfall(member)
+            if constrained:
+                shortfall += learner.genome_at(member.settings).shortfall(member.genes)
+            objectives = [total, *[measures.get(name, member.width) for name in others]]
+            fitness = Fitness(shortfall, objectives)
+            self.scored.append(member.replace(error=total, measures=measures, fitness=fitness))
+        return self.scored[earlier:]
+
+    def _measures(self, member: Member, error: float) -> dict[str, float]:
+        fitness = self.stage.fitness
+        if not math.isfinite(error) or (len(fitness) == 1 and "error" in fitness):
+            return dict.fromkeys(fitness, error)
+        network, data = self.engine.network(member.replace(error=error)), self.engine.data
+        rows = data.train, data.validation
+        return {name: float(measure.of(network, *rows)) for name, measure in fitness.items()}
 
     def _logged(self, member: Member) -> Member:
-        entry = {"generation": self.generation, **member.settings}
-        if not member.settings or member.schedule[-1:] == (entry,):
+        """With this generation's settings at the end of its schedule."""
+        if not member.settings:
             return member
-        return replace(member, schedule=(*member.schedule, entry))
-
-    def _rate(self, member: Member, error: float) -> Member:
-        stage, measures = self.stage, dict.fromkeys(self.stage.fitness, error)
-        if math.isfinite(error) and measures.keys() != {"error"}:
-            network, data = replace(self.engine.network(member), error=error), self.engine.data
-            rows = data.train, data.validation
-            measures = {name: float(one.of(network, *rows)) for name, one in stage.fitness.items()}
-        error = sum(one.weight * measures[name] for name, one in stage.fitness.items())
-        values = {"width": member.width, **measures, "error": error}
-
-        shortfall = stage.strategy.shortfall(member)
-        if stage.variation and stage.strategy.breeds:  # or nothing could make up the genome's
-            shortfall += self.engine.learner.at(member.settings).genome.shortfall(member.genes)
-        fitness = Fitness(shortfall, [values[name] for name in stage.strategy.objectives])
-        self.scored.append(replace(member, error=error, measures=measures, fitness=fitness))
-        return self.scored[-1]
+        entry = {"generation": self.generation, **member.settings}
+        if member.schedule[-1:] == (entry,):
+            return member
+        return member.replace(schedule=(*member.schedule, entry))

@@ -21,10 +21,13 @@ class Trial:
     evolve: Callable[[Recipe], Stack]
     winners: list[Member]
 
+    def summary(self, stage: Stage) -> StageSummary:
+        """What one of the recipe's stages did."""
+        return self.summaries[self._index(stage)]
+
     def winner(self, stage: Stage) -> Member:
         """The member that won one of the recipe's stages."""
-        pairs = zip(self.recipe.stages, self.winners, strict=True)
-        return next(winner for one, winner in pairs if one is stage)
+        return self.winners[self._index(stage)]
 
     def rerun(self, change: Callable[[Stage], Stage]) -> Stack:
         """Run the recipe with each search changed, on as many rows as that search trained.
@@ -37,14 +40,17 @@ class Trial:
         ]
         return self.evolve(self.recipe.replace(stages=stages))
 
+    def _index(self, stage: Stage) -> int:
+        return next(n for n, own in enumerate(self.recipe.stages) if own is stage)
+
     def _fit(self, stage: Stage, done: StageSummary) -> Stage:
         stage, rows = stage.replace(patience=0, post_training="none"), done.rows_trained
         if not rows:
             return stage.replace(generations=done.generations)
-        shape = Round.of(stage, stage.data_schedule, stage.rows_of(self.data).training_rows)
+        shape = Round.of(stage, stage.rows_of(self.data).training_rows)
         steps = rows / (shape.batch_size * stage.mean_trainees)
         # A generation for each shard at least, so that a member that takes turns sees every row.
-        turns = shape.shards if stage.data_schedule == "mini-batch" else 1
+        turns = len({shape.schedule.shard(turn, 0) % shape.shards for turn in range(shape.shards)})
         generations = max(1, round(steps / shape.steps), min(turns, round(steps)))
         epochs = steps / generations * shape.batch_size / shape.shard_rows
         return stage.replace(generations=generations, trainer=stage.trainer.replace(epochs=epochs))

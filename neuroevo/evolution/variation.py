@@ -2,110 +2,185 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
 from neuroevo.components import ranges
-from neuroevo.components.genes import Genes, freeze, same_shapes
-from neuroevo.components.genome import Genome, Mating
+from neuroevo.components.genes import (
+    Genes,
+    freeze,
+    same_shapes,
+    stack_genes,
+    structure,
+    unstack_genes,
+)
+from neuroevo.components.genome import Mating
 from neuroevo.components.member import Member
 from neuroevo.components.ranges import Settings
+from neuroevo.errors import RecipeError
+from neuroevo.evolution.inheritance import inherited_state
+from neuroevo.evolution.placement import Placement
+from neuroevo.evolution.state import State
 from neuroevo.randomness import private_random
-from neuroevo.recipe.schema import Stage
-from neuroevo.training.padding import cut, width_of
+from neuroevo.training.padding import cut
+
+FEWEST_STACKED = 64
+"""Fewer children than this are varied one by one, since stacking their parents would not pay."""
 
 
-@dataclass(frozen=True)
-class Species:
-    """The size of a stage's members, once it is placed on the stack."""
+class Variation:
+    """The births of one generation. `Toolbox` says what the public methods do."""
 
-    inputs: int
-    width: int
-
-
-@dataclass
-class Breeder:
-    """The births of one generation."""
-
-    stage: Stage
-    species: Species
-    generation: int
-    progress: float
-    population: Sequence[Member]
-    rng: Generator
-    children: list[Member] = field(default_factory=list)
-    births: int = 0
-
-    def __post_init__(self) -> None:
-        self.learner, self.spans = self.stage.learner, self.stage.ranges
-        self.places = {member.id: place for place, member in enumerate(self.population)}
-        self.pool = [member.genes for member in self.population]
+    def __init__(self, place: Placement, state: State, rng: Generator) -> None:
+        self.place, self.stage, self.rng = place, place.stage, rng
+        self.generation, self.progress = state.generation, state.generation / state.horizon
+        self.population, self.spans = state.population, place.learner.ranges
+        self.born: list[Member] = []
+        self.children: list[Member] = []
+        """Those of the born that came from breeding."""
 
     @private_random()
-    def create(self, count: int, same_width: bool = False) -> list[Member]:
+    def create(self, count: int, same_width: bool) -> list[Member]:
         def founder(settings: Settings, rng: Generator) -> Genes:
-            genome, central = self._genome(settings), self.species.width
-            width = central if same_width else genome.draw_width(central, rng)
-            return freeze(genome.create(self.species.inputs, min(width, self.stage.max_width), rng))
+            genome, usual = self.place.learner.genome_at(settings), self.place.width
+            width = min(usual if same_width else genome.draw_width(usual, rng), widest)
+            return freeze(genome.create(self.place.inputs, width, rng))
 
-        drawn = ranges.spread(self.spans, count, self.rng)
+        drawn, widest = ranges.spread(self.spans, count, self.rng), self.stage.max_width
+        if self.stage.founders:
+            return list(map(self._given, itertools.cycle(self.stage.founders.members), drawn))
         if self.stage.strategy.common_ancestor:
             genes = [founder(drawn[0], self.rng.spawn(1)[0])] * count
         else:
             genes = list(map(founder, drawn, self.rng.spawn(count)))
-        return list(map(self._born, genes, drawn))
+        return list(map(self._birth, genes, drawn))
 
     def breed(self, pairs: Iterable[Sequence[Member]], count: int) -> list[Member]:
         couples, earlier = list(itertools.islice(pairs, count)), len(self.children)
         fresh = iter(ranges.spread(self.spans, count, self.rng))
-        broods = (self._brood(mother, father, fresh) for mother, father in couples)
+        children = self._stacked if self._can_stack(couples) else self._one_by_one
         with private_random():
-            for child in itertools.islice(itertools.chain.from_iterable(broods), count):
+            for child in itertools.islice(children(couples, fresh), count):
                 self.children.append(child)
         return self.children[earlier:]
 
-    def adopt(self, genes: Genes, parents: Sequence[Member]) -> Member:
-        settings = ranges.blend(self.spans, [one.settings for one in parents], 0, self.rng)
-        return self._born(genes, settings, parents[0], [one.id for one in parents])
+    def adopt(self, population: Sequence[Genes], parents: Sequence[Member]) -> list[Member]:
+        first, ids = parents[0], tuple(parent.id for parent in parents)
+        settings = [parent.settings for parent in parents]
+        blended, adopted = ranges.blend(self.spans, settings, 0, self.rng), []
+        for genes in population if self.stage.variation else [first.genes] * len(population):
+            carried = first.carried if first.carried and same_shapes(genes, first.genes) else None
+            adopted.append(self._birth(genes, blended, first, parents=ids, carried=carried))
+        return adopted
 
-    def _brood(self, mother: Member, father: Member, fresh: Iterator[Settings]) -> list[Member]:
-        if not self.stage.variation:
-            return [replace(one, id=self._next_id(), parents=(one.id,)) for one in (mother, father)]
+    def _one_by_one(
+        self, couples: list[Sequence[Member]], fresh: Iterator[Settings]
+    ) -> Iterator[Member]:
+        places = {member.id: place for place, member in enumerate(self.population)}
+        for mother, father in couples:
+            if not self.stage.variation:
+                yield from map(self._copy, (mother, father))
+                continue
+            settings = self._settings(mother, father, fresh)
+            mates = {places[mate.id] for mate in (mother, father) if mate.id in places}
+            others = _Others(self.population, sorted(mates))
+            mating = Mating(mother.genes, father.genes, others, self.progress)
+            children = self.place.learner.genome_at(settings).vary(mating, self.rng.spawn(1)[0])
+            ids, turns = (
+                (mother.id, father.id),
+                itertools.cycle([(mother, father), (father, mother)]),
+            )
+            for genes, (like, mate) in zip(children, turns, strict=False):
+                yield self._child(freeze(genes), settings, like, mate, ids)
+
+    def _can_stack(self, couples: list[Sequence[Member]]) -> bool:
+        genome = self.stage.genome
+        suitable = vars(type(genome)).get("elementwise") and not genome.ranges
+        if not (suitable and self.stage.variation and len(couples) >= FEWEST_STACKED):
+            return False
+        parents = set(itertools.chain.from_iterable(couples))
+        return len({structure(parent.genes) for parent in parents}) == 1
+
+    def _stacked(
+        self, couples: list[Sequence[Member]], fresh: Iterator[Settings]
+    ) -> Iterator[Member]:
+        genome, [rng] = self.stage.genome, self.rng.spawn(1)
+        mothers, fathers = (stack_genes([pair[n].genes for pair in couples]) for n in (0, 1))
+        crossed = rng.random(len(couples)) < genome.crossover_rate
+        for name, mixed in genome.crossover(mothers, fathers, rng).items():
+            mothers[name][crossed] = mixed[crossed]
+        children = unstack_genes(freeze(genome.mutate(mothers, rng)))
+        for genes, (mother, father) in zip(children, couples, strict=True):
+            settings = self._settings(mother, father, fresh)
+            yield self._child(genes, settings, mother, father, (mother.id, father.id))
+
+    def _settings(self, mother: Member, father: Member, fresh: Iterator[Settings]) -> Settings:
+        if not self.spans:
+            return {}
         if self.generation <= 1 and self.stage.trainer.epochs and not mother.steps:
-            settings = next(fresh, mother.settings)  # untrained parents say nothing about theirs
-        else:
-            # A generation's first child is not mutated, so that a lone lineage does not drift.
-            step = self.stage.strategy.settings_step if self.children else 0
-            parents = [mother.settings, father.settings]
-            settings = ranges.blend(self.spans, parents, step, self.rng)
-        ids, others = (mother.id, father.id), self.pool.copy()
-        for place in sorted({self.places[one] for one in ids if one in self.places}, reverse=True):
-            del others[place]
-        mating = Mating(mother.genes, father.genes, others, self.progress)
-        brood = self._genome(settings).vary(mating, self.rng.spawn(1)[0])
-        parents_in_turn = itertools.cycle((mother, father))
-        return [self._born(genes, settings, next(parents_in_turn), ids) for genes in brood]
+            return next(fresh, mother.settings)  # untrained parents have not tried theirs
+        # A generation's first child is not mutated, so that a lone lineage does not drift.
+        step = self.stage.strategy.settings_step if self.children else 0
+        return ranges.blend(self.spans, [mother.settings, father.settings], step, self.rng)
 
-    def _born(
-        self, genes: Genes, settings: Settings, like: Member | None = None, ids: Sequence[str] = ()
+    def _child(
+        self, genes: Genes, settings: Settings, like: Member, mate: Member, ids: tuple[str, str]
     ) -> Member:
-        """A member that carries on the training of `like`, and has the parents with these ids."""
-        axes, widest = self.stage.genome.width_axes, self.stage.max_width
-        width = width_of(genes, axes) if axes else self.species.width
-        if axes and width > widest:
-            genes, width = cut(genes, axes, widest), widest
-        genes = freeze(genes)
-        inherited: dict[str, Any] = {"settings": settings}
-        if like:
-            carried = like.carried if same_shapes(genes, like.genes) else None
-            inherited |= {"carried": carried, "steps": like.steps, "schedule": like.schedule}
-        return Member(self._next_id(), genes, width, tuple(ids), **inherited)
+        carried = inherited_state(genes, like, mate)
+        return self._birth(genes, settings, like, parents=ids, carried=carried)
 
-    def _genome(self, settings: Settings) -> Genome:
-        return self.learner.at(settings).genome
+    def _copy(self, parent: Member) -> Member:
+        # Without training, scoring is the only work, so a copy is scored as a child would be.
+        fitness = parent.fitness if self.stage.trainer.epochs else None
+        self.born.append(parent.replace(id=self._next_id(), parents=(parent.id,), fitness=fitness))
+        return self.born[-1]
+
+    def _given(self, founder: Member, drawn: Settings) -> Member:
+        """A founder from the recipe. It keeps those of its settings that still evolve."""
+        kept = {
+            name: float(np.clip(founder.settings[name], span.low, span.high))
+            for name, span in self.spans.items()
+            if name in founder.settings
+        }
+        return self._birth(founder.genes, {**drawn, **kept}, steps=founder.steps)
+
+    def _birth(
+        self, genes: Genes, settings: Settings, like: Member | None = None, **facts: Any
+    ) -> Member:
+        """A member that carries on the training of `like`, and is no wider than is allowed."""
+        width, widest = self.place.width_of(genes), self.stage.max_width
+        if width > widest:
+            if axes := self.stage.genome.width_axes:
+                genes, width = cut(genes, axes, widest), widest
+            elif like:  # with no axes to cut along, the variation is undone
+                genes, width = like.genes, like.width
+            else:
+                raise RecipeError(f"A founder has the width {width}, above max_width {widest}.")
+            facts["carried"] = None
+        if like:
+            facts |= {"steps": like.steps, "schedule": like.schedule}
+        self.born.append(Member(self._next_id(), genes, width, settings=settings, **facts))
+        return self.born[-1]
 
     def _next_id(self) -> str:
-        self.births += 1
-        return f"{self.generation}.{self.births}"
+        return f"{self.generation}.{len(self.born) + 1}"
+
+
+class _Others(Sequence[Genes]):
+    """The genes of all but the members at some places, without a copy of the list for each pair."""
+
+    def __init__(self, population: Sequence[Member], skipped: list[int]) -> None:
+        self.population, self.skipped = population, skipped
+
+    def __len__(self) -> int:
+        return len(self.population) - len(self.skipped)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[place] for place in range(len(self))[index]]
+        place = range(len(self))[index]
+        for skipped in self.skipped:
+            place += place >= skipped
+        return self.population[place].genes

@@ -12,11 +12,12 @@ from neuroevo.components.registry import KINDS, Registry
 from neuroevo.components.user_code import UserCode
 from neuroevo.errors import RecipeError, suggest
 from neuroevo.options import explain, lookup
+from neuroevo.recipe.choices import DEFAULT_NAMES, as_table, by_name, spelt_out
 from neuroevo.recipe.migrations import upgrade
-from neuroevo.recipe.schema import DEFAULT_NAMES, Recipe, Stage, as_table, by_name
+from neuroevo.recipe.schema import Recipe, Stage
 
 Table: TypeAlias = dict[str, Any]
-RecipeLike: TypeAlias = str | Path | Table
+RecipeLike: TypeAlias = str | Path | Table | Recipe
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -25,7 +26,7 @@ def shipped_recipes() -> dict[str, Path]:
 
 
 def recipe_name(recipe: RecipeLike) -> str:
-    return "recipe" if isinstance(recipe, dict) else Path(recipe).stem
+    return "recipe" if isinstance(recipe, dict | Recipe) else Path(recipe).stem
 
 
 def find_recipe(recipe: str | Path) -> Path:
@@ -39,8 +40,8 @@ def find_recipe(recipe: str | Path) -> Path:
 
 
 def read_table(recipe: RecipeLike) -> Table:
-    if isinstance(recipe, dict):
-        return dict(_copied(recipe))
+    if isinstance(recipe, dict | Recipe):
+        return dict(spelt_out(recipe))
     path = find_recipe(recipe)
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -61,7 +62,7 @@ def load_recipe(
     A recipe that is not `trusted` may name only the code in `plugins` and installed plugins.
     """
     table, folder = read_table(recipe), Path()
-    if not isinstance(recipe, dict):
+    if not isinstance(recipe, dict | Recipe):
         path = find_recipe(recipe)
         table, folder = upgrade(table, path), path.parent
     for key, value in overrides.items():
@@ -76,6 +77,9 @@ def load_recipe(
     if isinstance(stages := table.get("stages"), list):
         merged["stages"] = [_inherit(defaults, stage) for stage in stages]
         _refuse_idle_overrides(overrides, merged["stages"])
+        for stage in merged["stages"]:
+            if isinstance(stage, dict) and isinstance(run := stage.get("founders"), str | Path):
+                stage["founders"] = folder / run if (folder / run).exists() else run
 
     code, named = UserCode(folder, plugins, trusted), merged.get("plugins", [])
     files = [code.locate(str(name)) for name in (named if isinstance(named, list) else [named])]
@@ -87,7 +91,7 @@ def load_recipe(
     except ValidationError as error:
         # A mistake in the defaults shows in every stage, and is worth one line.
         lines = dict.fromkeys(explain(problem, table) for problem in error.errors())
-        name = "" if isinstance(recipe, dict) else f" {recipe_name(recipe)}"
+        name = "" if isinstance(recipe, dict | Recipe) else f" {recipe_name(recipe)}"
         heading = f"The recipe{name} is not valid:"
         raise RecipeError("\n  ".join([heading, *lines])) from error
 
@@ -95,11 +99,18 @@ def load_recipe(
 def fill_first_stage(recipe: Recipe, suggested: Table, registry: Registry) -> Recipe:
     """Use suggestions wherever the first stage is silent."""
     first, *rest = recipe.stages
-    table = _inherit(suggested, first.model_dump(exclude_unset=True))
+    table = _inherit(suggested, _named(spelt_out(first), registry))
     try:
         return recipe.replace(stages=[Stage.model_validate(table, context=registry), *rest])
     except ValidationError as error:
         raise RecipeError(f"stages.1: {explain(error.errors()[0], {})}") from error
+
+
+def _named(stage: Table, registry: Registry) -> Table:
+    """With each component's name in place of its class, as a suggestion has it."""
+    for kind in KINDS.keys() & stage.keys():
+        stage[kind]["name"] = registry.name_of(stage[kind]["name"])
+    return stage
 
 
 def parse_override(text: str) -> tuple[str, Any]:
@@ -111,13 +122,6 @@ def parse_override(text: str) -> tuple[str, Any]:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return key.strip(), value.strip()
-
-
-def _copied(node: Any) -> Any:
-    """Copy tables and lists, but not the functions in them."""
-    if isinstance(node, dict):
-        return {key: _copied(value) for key, value in node.items()}
-    return list(map(_copied, node)) if isinstance(node, list) else node
 
 
 def _assign(node: Any, path: list[str], value: Any, key: str) -> None:
@@ -140,7 +144,7 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> None:
         if rest:
             _assign(node[place], rest, value, key)
         else:
-            node[place] = _copied(value)
+            node[place] = spelt_out(value)
 
 
 def _inherit(defaults: Table, stage: Any) -> Any:

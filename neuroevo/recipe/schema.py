@@ -3,14 +3,22 @@
 import itertools
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationInfo,
+    model_validator,
+)
 
+from neuroevo.components.archive import Archive
 from neuroevo.components.corruption import Corruption
 from neuroevo.components.genome import AutoencoderGenome, Genome
 from neuroevo.components.learner import Learner
 from neuroevo.components.measure import Measure
 from neuroevo.components.observer import Observer
 from neuroevo.components.ranges import Range, Settings
+from neuroevo.components.schedule import Schedule
 from neuroevo.components.strategy import Strategy
 from neuroevo.components.task import Simulation, Task
 from neuroevo.components.trainer import Trainer
@@ -18,104 +26,60 @@ from neuroevo.data.options import DataOptions
 from neuroevo.data.rows import Splits
 from neuroevo.errors import RecipeError, suggest
 from neuroevo.options import Options, option
+from neuroevo.recipe.choices import plugin, plugins, registry_of
+from neuroevo.recipe.founders import Founders
 
-DataSchedule: TypeAlias = Literal["full", "mini-batch", "evo-batch"]
 PostTraining: TypeAlias = Literal["none", "full", "batch"]
 
 MAX_WIDTH = 100_000
-DEFAULT_NAMES = {"strategy": "truncation", "trainer": "gradient", "task": "reconstruction"}
 
-
-def as_table(choice: Any) -> Any:
-    """Spell out the short form `genome = "NAME"`."""
-    return {"name": choice} if isinstance(choice, str) else choice
-
-
-def by_name(choices: Any) -> Any:
-    """Spell out one component, or a list of them, as a table with their names for keys."""
-    if isinstance(choices, str) or (isinstance(choices, dict) and "name" in choices):
-        choices = [choices]
-    if not isinstance(choices, list):
-        return choices
-    listed = [one if isinstance(one, dict) else {"name": one} for one in choices]
-    named = {str(one.get("name")): one for one in listed}
-    if len(named) < len(listed):
-        raise RecipeError("a list names one thing twice; use a table with a key for each")
-    return named
-
-
-def _plugin(kind: str) -> BeforeValidator:
-    """Validate a table with the options of the component that it names."""
-
-    def build(choice: Any, info: ValidationInfo) -> Any:
-        table = as_table(choice)
-        if not isinstance(table, dict):
-            raise ValueError(f"expected the name of a {kind}, or a table of its name and options")
-        name = table.get("name", DEFAULT_NAMES.get(kind))
-        if not isinstance(name, str):
-            raise ValueError(f"needs a name; 'neuroevo plugins' lists each {kind}")
-        assert info.context is not None, "recipes are validated by load_recipe"
-        try:
-            component = info.context.find(kind, name)
-            return component.model_validate(table | {"name": name}, context=info.context)
-        except RecipeError as error:
-            raise ValueError(str(error)) from error
-
-    return BeforeValidator(build)
-
-
-def _plugins(kind: str) -> BeforeValidator:
-    """Let a table of components take their names from its keys, or be a list of them."""
-
-    def name(choices: Any) -> Any:
-        choices = by_name(choices)
-        if not isinstance(choices, dict):
-            raise ValueError(f"expected the name of a {kind}, or a table of them")
-        tables = {}
-        for key, one in choices.items():
-            if kind == "measure" and type(one) in (int, float):
-                one = {"weight": one}
-            if not isinstance(one, dict):
-                raise ValueError(f"{key} should be a table of its options, not {one!r}")
-            if ":" in key:
-                raise ValueError(f"to use a function, write custom.function = {key!r} in it")
-            tables[key] = {"name": key} | one
-        return tables
-
-    return BeforeValidator(name)
-
-
-Corruptions: TypeAlias = dict[str, Annotated[SerializeAsAny[Corruption], _plugin("corruption")]]
-Measures: TypeAlias = dict[str, Annotated[SerializeAsAny[Measure], _plugin("measure")]]
+Corruptions: TypeAlias = dict[str, Annotated[SerializeAsAny[Corruption], plugin("corruption")]]
+Measures: TypeAlias = dict[str, Annotated[SerializeAsAny[Measure], plugin("measure")]]
 
 _DEFAULTED: Any = Field({}, validate_default=True)
 
 
 class Stage(Options):
-    """One search, whose winner joins the network."""
+    """One search, whose result joins the network. Components may be names, classes or objects.
 
-    genome: Annotated[SerializeAsAny[Genome], _plugin("genome")]
-    strategy: Annotated[SerializeAsAny[Strategy], _plugin("strategy")] = _DEFAULTED
-    trainer: Annotated[SerializeAsAny[Trainer], _plugin("trainer")] = _DEFAULTED
-    task: Annotated[SerializeAsAny[Task], _plugin("task")] = _DEFAULTED
-    corruptions: Annotated[Corruptions, _plugins("corruption")] = _DEFAULTED
-    fitness: Annotated[Measures, _plugins("measure")] = Field({"error": {}}, validate_default=True)
+    >>> Stage(genome="tied", width=20, strategy={"population": 6}).strategy.name
+    'truncation'
+    """
+
+    genome: Annotated[SerializeAsAny[Genome], plugin("genome")]
+    strategy: Annotated[SerializeAsAny[Strategy], plugin("strategy")] = _DEFAULTED
+    trainer: Annotated[SerializeAsAny[Trainer], plugin("trainer")] = _DEFAULTED
+    task: Annotated[SerializeAsAny[Task], plugin("task")] = _DEFAULTED
+    archive: Annotated[SerializeAsAny[Archive], plugin("archive")] = _DEFAULTED
+    corruptions: Annotated[Corruptions, plugins("corruption")] = _DEFAULTED
+    fitness: Annotated[Measures, plugins("measure")] = Field({"error": {}}, validate_default=True)
 
     width: int | None = option(None, "Hidden nodes of the new layer.", ge=1, le=MAX_WIDTH)
-    max_width: int = option(MAX_WIDTH, "Wider members lose their last nodes.", ge=1, le=MAX_WIDTH)
+    founders: Founders | None = option(None, "An earlier run, whose population it starts from.")
+    max_width: int = option(MAX_WIDTH, "The widest that a member may be.", ge=1, le=MAX_WIDTH)
     tolerance: float = option(
         0.0, "Extra error, as a share, that a narrower winner may have.", ge=0
     )
     generations: int = option(10, "The most generations to run.", ge=1)
     patience: int = option(0, "Stop after this many without a better mean; 0 never does.", ge=0)
     variation: bool = option(True, "If false, children are copies of their parents.")
-    data_schedule: DataSchedule = option("full", "Which rows a member trains on.")
+    data_schedule: str = option("full", "Which rows a member trains on.")
     shards: int = option(0, "Parts that a schedule cuts the rows into; 0 is one a trainee.", ge=0)
     post_training: PostTraining = option("none", "Training after the last generation.")
     precision: Literal["auto", "float32", "bfloat16"] = option("auto", "Of training's products.")
     members_per_call: int = option(
         0, "Members that train at once; 0 leaves it to the shapes.", ge=0
     )
+
+    _schedules: dict[str, type[Schedule]] = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _find_schedules(self, info: ValidationInfo) -> Self:
+        self._schedules = registry_of(info).components["schedule"]
+        if self.data_schedule not in self._schedules:
+            hint = suggest(self.data_schedule, self._schedules)
+            raise ValueError(f"data_schedule cannot be {self.data_schedule!r}. {hint}")
+        return self
 
     @model_validator(mode="after")
     def _check_width(self) -> Self:
@@ -126,8 +90,6 @@ class Stage(Options):
             raise ValueError(f"needs a width: the number of hidden nodes of the '{genome}' layer")
         if self.width is not None and self.width > self.max_width:
             raise ValueError(f"width {self.width} is above max_width {self.max_width}")
-        if self.tolerance and len(self.strategy.objectives) == 1:
-            raise ValueError("tolerance needs a strategy that keeps a front of error against width")
         return self
 
     @model_validator(mode="after")
@@ -135,9 +97,8 @@ class Stage(Options):
         if not any(measure.weight for measure in self.fitness.values()):
             raise ValueError("fitness needs a measure with a weight above 0")
         for name in self.strategy.objectives:
-            if name not in (known := {"error", "width", *self.fitness}):
-                hint = f"Add it as fitness.{name} = 0. {suggest(name, known)}"
-                raise ValueError(f"the objective '{name}' is not in this stage's fitness. {hint}")
+            self.require_measure(name)
+        self.archive.given(self)
         if "epochs" in self.trainer.ranges:
             raise ValueError("trainer.epochs cannot be a range, as all members get equal work")
         if isinstance(self.task, Simulation) and self.trainer.epochs:
@@ -146,6 +107,16 @@ class Stage(Options):
             if corruption.needs_code and not isinstance(self.genome, AutoencoderGenome):
                 raise ValueError(f"{name} needs a code, and '{self.genome.name}' has none")
         return self
+
+    def require_measure(self, name: str) -> None:
+        """Raise `RecipeError` unless each member has a value of this name."""
+        if name not in (known := {"error", "width", *self.fitness}):
+            hint = f"Add it as fitness.{name} = 0. {suggest(name, known)}"
+            raise RecipeError(f"'{name}' is not in this stage's fitness. {hint}")
+
+    @property
+    def schedule(self) -> Schedule:
+        return self._schedules[self.data_schedule](name=self.data_schedule)
 
     @property
     def learner(self) -> Learner:
@@ -180,13 +151,19 @@ class CompareOptions(Options):
 
 
 class Recipe(Options):
+    """Data and stages, as in a TOML file.
+
+    >>> Recipe(data={"source": "wine"}, stages=[Stage(genome="tied", width=3)]).seed
+    0
+    """
+
     description: str = ""
     seed: int = option(0, "Decides every random draw.", ge=0, lt=2**63)
     time: float | None = option(None, "Seconds that `run` may take.", gt=0)
     plugins: list[str] = option([], "Python files to load as plugins.")
     data: DataOptions = DataOptions()
     compare: CompareOptions = CompareOptions()
-    observers: list[Annotated[SerializeAsAny[Observer], _plugin("observer")]] = Field([])
+    observers: list[Annotated[SerializeAsAny[Observer], plugin("observer")]] = Field([])
     stages: list[Stage] = Field(min_length=1)
 
     @model_validator(mode="after")

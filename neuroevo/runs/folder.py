@@ -13,7 +13,7 @@ LOCK, RECIPE, METRICS = ".lock", "recipe.toml", "metrics.json"
 SPLIT = "split.npz"
 OWN_FILES = (
     *(RECIPE, METRICS, SPLIT, "preparation.json", "model.keras", "encoder.keras", "front"),
-    *("checkpoint.npz", "history.jsonl", "samples.npz", "report.html"),
+    *("checkpoint.npz", "history.jsonl", "lineage.jsonl", "samples.npz", "report.html"),
 )
 
 

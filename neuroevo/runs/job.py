@@ -28,6 +28,7 @@ from neuroevo.errors import DataError, RecipeError, printable, suggest
 from neuroevo.randomness import generator
 from neuroevo.recipe.loading import RecipeLike, fill_first_stage, load_recipe
 from neuroevo.recipe.schema import Recipe
+from neuroevo.runs.founders import with_founders
 
 LOADING, SPLITTING = (0, 0), (0, 1)  # stages draw from positions that start with their number
 IN_MEMORY = "<in memory>"
@@ -51,7 +52,8 @@ def prepare(
         source = str(Path(data).expanduser().absolute())  # never the data set of the same name
     choices = {"data.source": source, "data.label": label, "seed": seed, "time": time}
     chosen = {key: value for key, value in choices.items() if value is not None}
-    return load_recipe(recipe, {**(overrides or {}), **chosen}, plugins, trusted)
+    resolved, registry = load_recipe(recipe, {**(overrides or {}), **chosen}, plugins, trusted)
+    return with_founders(resolved), registry
 
 
 def load_data(options: DataOptions, registry: Registry, seed: int) -> tuple[DataOptions, Data]:

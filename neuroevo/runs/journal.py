@@ -1,19 +1,21 @@
-"""Keeping a run's history and checkpoint in step on disk, at little cost."""
+"""Keeping a run's logs and checkpoint in step on disk, at little cost."""
 
-import copy
 import json
 import os
 import threading
 import time
-from dataclasses import asdict, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from neuroevo.components.observer import Generation
 from neuroevo.errors import NeuroevoError
 from neuroevo.files import sync, writing
-from neuroevo.runs.checkpoint import Checkpoint, write_checkpoint
+from neuroevo.runs import storage
+from neuroevo.runs.checkpoint import Checkpoint
 
-CHECKPOINT, HISTORY = "checkpoint.npz", "history.jsonl"
+CHECKPOINT, HISTORY, LINEAGE = "checkpoint.npz", "history.jsonl", "lineage.jsonl"
+LOGS = HISTORY, LINEAGE
 WORK_PER_WRITE = 40
 """A checkpoint is due after this many times as long as the last one took to write."""
 
@@ -34,31 +36,28 @@ class Journal:
 
     def rewind(self) -> None:
         """Drop the generations that the checkpoint does not hold, as they will be run again."""
-        path = self.folder / HISTORY
-        if (path.stat().st_size if path.exists() else 0) < self.checkpoint.history_bytes:
-            raise NeuroevoError(
-                f"{path} is shorter than the checkpoint says. Restore it from a copy."
-            )
-        with writing(path):
-            path.touch()
+        sizes = {self.folder / name: self.checkpoint.log_bytes.get(name, 0) for name in LOGS}
+        for path, size in sizes.items():
+            if path.is_symlink():  # shortening it would shorten its target
+                raise NeuroevoError(f"{path} is a link, which no run makes. Put the file there.")
+            if (path.stat().st_size if path.exists() else 0) < size:
+                raise NeuroevoError(
+                    f"{path} is shorter than the checkpoint says. Restore it from a copy."
+                )
         self.mark()  # first, so that no checkpoint ever counts on lines that are gone
-        with writing(path):
-            os.truncate(path, self.checkpoint.history_bytes)
+        for path, size in sizes.items():
+            with writing(path):
+                os.truncate(path, size)
 
-    def record(self, generation: Generation) -> None:
-        path = self.folder / HISTORY
-        with writing(path), path.open("ab") as file:
-            self.checkpoint.history_bytes += file.write(
-                f"{json.dumps(asdict(generation))}\n".encode()
-            )
-        self.mark()
+    def append(self, log: str, line: Mapping[str, Any]) -> None:
+        with writing(self.folder / log), (self.folder / log).open("ab") as file:
+            size = file.write(f"{json.dumps(line)}\n".encode())
+        sizes = self.checkpoint.log_bytes
+        self.checkpoint.log_bytes = sizes | {log: sizes.get(log, 0) + size}
 
     def mark(self) -> None:
         """Note a point that the run could continue from, and write it if one is due."""
-        now = self.checkpoint
-        # Members are immutable and copy as themselves, so only the strategy's memory is copied.
-        snapshot = replace(now, seconds=self.seconds, state=copy.deepcopy(now.state))
-        snapshot.front, snapshot.finished = now.front.copy(), now.finished.copy()
+        snapshot = replace(self.checkpoint.snapshot(), seconds=self.seconds)
         with self._lock:
             self._unwritten = snapshot
         if time.monotonic() >= self._due:
@@ -69,9 +68,10 @@ class Journal:
             if self._unwritten is None:
                 return
             started = time.monotonic()
-            with writing(self.folder / HISTORY):
-                sync(self.folder / HISTORY)
-            write_checkpoint(self.folder / CHECKPOINT, self._unwritten)
+            for log in LOGS:
+                with writing(self.folder / log):
+                    sync(self.folder / log)
+            storage.save(self.folder / CHECKPOINT, self._unwritten)
             cost = time.monotonic() - started
             self._unwritten, self._due = None, started + cost * (1 + WORK_PER_WRITE)
             self.writing_seconds += cost

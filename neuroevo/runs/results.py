@@ -1,35 +1,93 @@
 """A finished run."""
 
 import json
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from neuroevo.components.member import Member
 from neuroevo.errors import NeuroevoError
-from neuroevo.runs.checkpoint import check_format
+from neuroevo.evolution.state import Finished
+from neuroevo.files import reading
+from neuroevo.runs.checkpoint import read_checkpoint
 from neuroevo.runs.folder import METRICS
-from neuroevo.runs.journal import CHECKPOINT, HISTORY
+from neuroevo.runs.journal import CHECKPOINT, HISTORY, LINEAGE
 from neuroevo.runs.model import Model
 from neuroevo.runs.records import check_metrics, read_history
+from neuroevo.runs.storage import check_format
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LINEAGE_COLUMNS = ["stage", "generation", "id", "parents", "error", "width"]
 
 
 class Run(Model):
-    """As a model, it is the run's winner."""
+    """A finished run's folder. As a model, it is the network that the last stage left."""
 
     def __init__(self, path: str | Path, metrics: dict[str, Any]) -> None:
         super().__init__(path)
         self.metrics = metrics
 
+    def __repr__(self) -> str:
+        stages = ", ".join(
+            f"{stage['genome']} {stage['width']}" for stage in self.metrics["stages"]
+        )
+        scores = ", ".join(f"{name}={value:.4g}" for name, value in self.metrics["test"].items())
+        return (
+            f"Run({str(self.path)!r})\n  stages: {stages}\n  test: {scores}\n"
+            f"  seconds: {self.metrics['seconds']:.1f}"
+        )
+
     @property
-    def history(self) -> list[dict[str, Any]]:
-        return read_history(self.path / HISTORY)
+    def history(self) -> "pd.DataFrame":
+        """A row for each generation."""
+        import pandas as pd
+
+        return pd.DataFrame(read_history(self.path / HISTORY))
+
+    @property
+    def lineage(self) -> "pd.DataFrame":
+        """A row for each member ever born, with its `parents`: ids within the same stage.
+
+        Its `error` is the one at the end of its first generation, or NaN if it was not scored.
+        """
+        import pandas as pd
+
+        if self.metrics["format"] < 3:
+            stage, members = len(self.metrics["stages"]), self.population
+            rows = [
+                (stage, int(m.id.partition(".")[0]), m.id, m.parents, m.error, m.width)
+                for m in members
+            ]
+            return pd.DataFrame(rows, columns=LINEAGE_COLUMNS)
+        with reading(self.path / LINEAGE):
+            lines = map(json.loads, (self.path / LINEAGE).read_bytes().splitlines())
+            births = pd.DataFrame([line for line in lines if line["id"]], columns=LINEAGE_COLUMNS)
+            members = births.explode(LINEAGE_COLUMNS[2:], ignore_index=True).infer_objects()
+            return members.assign(parents=members["parents"].map(tuple))
+
+    @property
+    def population(self) -> list[Member]:
+        """The last stage's final members, best first. Formats 1 and 2 stored only its winner."""
+        return list(self._last_stage.population)
+
+    @property
+    def archive(self) -> list[Member]:
+        """The members that the last stage's archive kept, of which its network is made."""
+        return list(self._last_stage.archive)
+
+    @cached_property
+    def _last_stage(self) -> Finished:
+        return read_checkpoint(self.path / CHECKPOINT, "Restore it from a copy.").finished[-1]
 
     @property
     def front(self) -> list[dict[str, Any]]:
         """The `name`, `stage`, `width` and validation `error` of each saved trade-off."""
         if not self.metrics["front"]:
             raise NeuroevoError(
-                f"{self.path} has no Pareto front. Run with a strategy that has width as an "
-                "objective; 'neuroevo plugins' lists them."
+                f"{self.path} has no Pareto front. Run with an archive that keeps one, or with "
+                "a strategy that has several objectives; 'neuroevo plugins' lists them."
             )
         return sorted(self.metrics["front"], key=lambda entry: (entry["width"], entry["error"]))
 

@@ -19,6 +19,7 @@ from neuroevo.evolution.dry_run import dry_run
 from neuroevo.recipe.loading import RecipeLike, Table, recipe_name
 from neuroevo.runs.checkpoint import Checkpoint, read_checkpoint
 from neuroevo.runs.folder import LOCK, RECIPE, SPLIT, lock, new_folder, remove_drafts, vacant
+from neuroevo.runs.founders import store_founders
 from neuroevo.runs.hints import resume_call
 from neuroevo.runs.job import IN_MEMORY, Job, prepare
 from neuroevo.runs.journal import CHECKPOINT, HISTORY, Journal
@@ -107,6 +108,7 @@ def begin(
         vacant(folder)  # another run may have come and gone while the data loaded
         remove_drafts(folder)
         table = job.recipe.as_table()
+        store_founders(job.recipe, table, folder)
         files.write_text(folder / RECIPE, tomli_w.dumps(table))
         store_data(folder, job)
         checkpoint = Checkpoint(job.fingerprint(), _fingerprints(table))
@@ -131,7 +133,7 @@ def reopen(
         except RecipeError as error:
             raise RecipeError(f"{folder / RECIPE}: {error}") from error
         if saved:
-            _check_history(folder / HISTORY, saved.history_bytes)
+            _check_history(folder / HISTORY, saved.log_bytes.get(HISTORY, 0))
             _adopt_edits(saved, _fingerprints(table), folder)
             job = restore_job(folder, resolved, registry, data, saved.data_fingerprint)
         else:
@@ -151,8 +153,6 @@ def reopen(
 
 def _check_history(path: Path, size: int) -> None:
     """Find damage now, and not when the finished run's report is drawn."""
-    if path.is_symlink():  # resuming shortens the file, and would shorten the link's target
-        raise NeuroevoError(f"{path} is a link, which no run makes. Put the file in its place.")
     if path.exists() and path.stat().st_size >= size:  # the journal refuses a shorter one
         read_history(path, size)
 
@@ -166,7 +166,7 @@ def _adopt_edits(checkpoint: Checkpoint, fingerprints: list[str], folder: Path) 
             "its unfinished stages may change: undo the rest, or run it anew."
         )
     if fingerprints[: settled + 1] != old[: settled + 1]:
-        checkpoint.state, checkpoint.history_bytes = None, checkpoint.finished_history_bytes
+        checkpoint.restart_stage()
     checkpoint.recipe_fingerprints = fingerprints
 
 

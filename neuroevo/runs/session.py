@@ -1,37 +1,39 @@
 """One sitting of a run in its folder, whether it is new or continued."""
 
 import math
-import time
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from neuroevo import files
 from neuroevo.backend import device
 from neuroevo.components.attribution import attributing_errors
-from neuroevo.components.observer import Generation, Listener, Outline
+from neuroevo.components.member import Member
+from neuroevo.components.observer import Listener, Outline
 from neuroevo.components.stack import Stack
 from neuroevo.errors import DivergedError
-from neuroevo.evolution.loop import State
-from neuroevo.evolution.stages import Outcome, Site
-from neuroevo.runs.checkpoint import FORMAT
+from neuroevo.evolution.placement import Placement
+from neuroevo.evolution.stages import Budget, Recorder, build, local_engine
+from neuroevo.evolution.state import Finished
+from neuroevo.evolution.step import Step
 from neuroevo.runs.folder import METRICS
 from neuroevo.runs.job import Job
-from neuroevo.runs.journal import Journal
+from neuroevo.runs.journal import HISTORY, LINEAGE, Journal
 from neuroevo.runs.model import PREPARATION
 from neuroevo.runs.report import save_samples, write_report
 from neuroevo.runs.results import Run, load
+from neuroevo.runs.storage import FORMAT
 from neuroevo.training.cluster import Cluster
 
 TRAINING_SHARE = 0.85
 """Of a time budget. The rest is for evaluating and saving."""
-STAGE_OVERHEAD = 0.05
-"""What a stage costs whatever its size, as a share of all the arithmetic."""
 
 
-@dataclass(frozen=True)
-class Session:
+@dataclass
+class Session(Recorder):
     job: Job
     title: str
     outlines: list[Outline]
@@ -39,6 +41,9 @@ class Session:
     held: ExitStack
     """The folder's lock, and the connection to any cluster."""
     cluster: Cluster | None
+
+    def __post_init__(self) -> None:
+        super().__init__(self.journal.checkpoint)
 
     @property
     def folder(self) -> Path:
@@ -59,56 +64,40 @@ class Session:
         finally:
             self.held.close()
 
-    def _build(self, notify: Listener) -> Stack:
-        job, checkpoint = self.job, self.journal.checkpoint
-
-        def on_generation(record: Generation) -> None:
-            self.journal.record(record)
-            notify(record)
-
-        stack = Stack(job.data.rows.x.shape[1])
-        for number, stage in enumerate(job.recipe.stages, start=1):
-            site = Site(stage, number, stack, job.data)
-            if number <= len(checkpoint.finished):
-                stack = site.restore(*checkpoint.finished[number - 1])
-                continue
-            checkpoint.state = checkpoint.state or State(stage.generations)
-            outcome = site.run(
-                job.recipe.seed,
-                checkpoint.state,
-                on_generation,
-                self._deadline(number),
-                self.cluster,
-            )
-            self._save_front(site, outcome)
-            checkpoint.finished.append((outcome.summary, outcome.winner.genes))
-            checkpoint.finished_history_bytes = checkpoint.history_bytes
-            checkpoint.state, stack = None, outcome.stack
+    def generation_done(self, step: Step) -> None:
+        position = {"stage": step.place.number, "generation": step.number}
+        self.journal.append(LINEAGE, {**position, **step.births()})
+        if step.number:
+            self.journal.append(HISTORY, vars(step.record))
             self.journal.mark()
-            notify(outcome.summary)
-        return stack
 
-    def _deadline(self, number: int) -> float:
-        """Share the time left among the stages left, by their arithmetic."""
-        if self.job.recipe.time is None:
-            return math.inf
-        overhead = STAGE_OVERHEAD * sum(outline.cost for outline in self.outlines) or 1
-        weights = [outline.cost + overhead for outline in self.outlines[number - 1 :]]
-        spent = self.journal.checkpoint.state.seconds if self.journal.checkpoint.state else 0
-        left = TRAINING_SHARE * self.job.recipe.time - self.journal.seconds + spent
-        return time.monotonic() - spent + left * weights[0] / sum(weights)
+    def stage_done(self, place: Placement, finished: Finished) -> None:
+        checkpoint = self.journal.checkpoint
+        if place.stage.archive.saves_models:
+            checkpoint.front = [*checkpoint.front, *self._save_front(place, finished.archive)]
+        super().stage_done(place, finished)
+        checkpoint.finished_log_bytes = checkpoint.log_bytes
+        self.journal.mark()
 
-    def _save_front(self, site: Site, outcome: Outcome) -> None:
+    def _build(self, notify: Listener) -> Stack:
+        recipe, engines = self.job.recipe, self.cluster.engine if self.cluster else local_engine
+        budget = Budget(
+            self.journal.started + TRAINING_SHARE * (recipe.time or math.inf), self.outlines
+        )
+        return build(recipe, self.job.data, notify, budget, self, engines)[-1].stack
+
+    def _save_front(self, place: Placement, members: list[Member]) -> Iterator[dict[str, Any]]:
+        """Save each member as a model, and give its entry in the metrics."""
         widths: Counter[int] = Counter()
-        for member, stack in outcome.front:
+        for member in members:
             widths[member.width] += 1
-            name = f"stage{site.number}-width{member.width}"
+            name = f"stage{place.number}-width{member.width}"
             name += f"-{widths[member.width]}" if widths[member.width] > 1 else ""
-            self._save(stack, self.folder / "front" / name)
-            error = site.stage.task.error(stack, site.raw.validation)
-            entry = {"name": name, "stage": site.number, "width": member.width, "error": error}
+            self._save(stack := place.network(member), self.folder / "front" / name)
+            error = place.stage.task.error(stack, place.raw.validation)
+            entry = {"name": name, "stage": place.number, "width": member.width, "error": error}
             others = {key: value for key, value in member.measures.items() if key != "error"}
-            self.journal.checkpoint.front.append(entry | {"measures": others})
+            yield entry | {"member": member.id, "measures": others}
 
     def _save(self, stack: Stack, folder: Path) -> None:
         stack.save(folder)
@@ -126,7 +115,7 @@ class Session:
             "seconds": self.journal.seconds,
             "checkpoint_seconds": self.journal.writing_seconds,
             "device": asdict(device()),
-            "stages": [asdict(summary) for summary, _ in self.journal.checkpoint.finished],
+            "stages": [asdict(stage.summary) for stage in self.progress.finished],
             "front": self.journal.checkpoint.front,
         }
         if report:

@@ -50,6 +50,4 @@ def _percentages() -> dict[str, str]:
     from neuroevo.components.registry import Registry
 
     tasks = Registry().components["task"].values()
-    return {
-        score: label for task in tasks for score, label in getattr(task, "percentages", {}).items()
-    }
+    return {score: label for task in tasks for score, label in task.percentages.items()}

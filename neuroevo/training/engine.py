@@ -1,26 +1,36 @@
 """Training and scoring members in compiled calls, on rows that stay on the device."""
 
+import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from neuroevo.backend import Array, Tensor, map_arrays, ops
-from neuroevo.components.genes import Genes, freeze
+from neuroevo.components.genes import Genes, Structure, structure
 from neuroevo.components.learner import Learner
 from neuroevo.components.member import Member
 from neuroevo.components.network import Network
 from neuroevo.components.ranges import Settings
-from neuroevo.components.task import Batch, Simulation
+from neuroevo.components.stack import Layer
+from neuroevo.components.task import Act, Batch, Simulation
 from neuroevo.components.trainer import Clock
 from neuroevo.data.rows import Splits
-from neuroevo.training.padding import Packing
+from neuroevo.training.padding import Packing, padded_structure
 from neuroevo.training.plan import SCORING_ROWS, Plan
-from neuroevo.training.program import Program
+from neuroevo.training.program import Functions, Program
 from neuroevo.training.threads import side_by_side
+
+Item = TypeVar("Item")
+Group: TypeAlias = list[int]
+"""The places of the members that share a call. A place is repeated to fill the call up."""
+
+MAX_PROGRAMS = 64
+"""Compiled programs that a stage keeps. The least recently used one makes room."""
 
 
 class Call(NamedTuple):
@@ -36,52 +46,86 @@ class Engine:
     def __init__(self, learner: Learner, data: Splits, plan: Plan) -> None:
         self.learner, self.data, self.plan = learner, data, plan
         self.axes = learner.genome.width_axes if plan.pad else {}
-        self.program = Program(learner, self.axes, plan.precision)
+        self.compilations = 0
+        self._programs = lru_cache(MAX_PROGRAMS)(self._new_program)
+        self._lock = threading.Lock()
         self._validation = _blocks(len(data.rows) - len(data.validation), len(data.rows))
-
-    @property
-    def compilations(self) -> int:
-        return self.program.compilations
-
-    @cached_property
-    def _rows(self) -> Batch:
-        rows: Batch = map_arrays(ops.convert_to_tensor, self.learner.task.arrays(self.data.rows))
-        return rows
 
     def train(
         self, members: Sequence[Member], batches: Sequence[Array], clock: Clock, seed: int = 0
     ) -> list[Member]:
         """Give each member a round on its own `batches`, and then its `error` but no fitness."""
-        seeds = range(seed, seed + len(members))
-        return self.run_all(
-            [Call(members[at], batches[at], seeds[at], clock) for at in self.groups(members)]
-        )
+        groups = self.groups(members)
+        calls = [
+            Call(_at(members, group), _at(batches, group), [seed + at for at in group], clock)
+            for group in groups
+        ]
+        return _in_order(groups, self.train_calls(calls))
 
-    def run_all(self, calls: Sequence[Call]) -> list[Member]:
-        rows = self._rows
+    def score(self, members: Sequence[Member]) -> list[float]:
+        """Each member's mean error on the validation rows."""
+        groups = self.groups(members)
+        return _in_order(groups, self.score_groups([_at(members, group) for group in groups]))
+
+    def outputs(self, members: Sequence[Member], x: Array) -> Array:
+        """Each member's answers to the same rows."""
+        groups = self.groups(members)
+        answers = (
+            self._act(_at(members, group))(np.broadcast_to(x, (len(group), *x.shape)))
+            for group in groups
+        )
+        return np.array(_in_order(groups, itertools.chain.from_iterable(answers)))
+
+    def network(self, member: Member) -> Network:
+        return Network.of_member(self.learner.genome_at(member.settings), member, self._ending)
+
+    def groups(self, members: Sequence[Member]) -> list[Group]:
+        """Put like with like, in calls of the planned size."""
+        alike: dict[Structure, Group] = defaultdict(list)
+        for place, member in enumerate(members):
+            alike[padded_structure(member.genes, self.axes)].append(place)
+        mixed, groups = len(alike) > 1, []
+        for places in alike.values():
+            parameters = sum(array.size for array in members[places[0]].genes.values())
+            size = self.plan.call_size(len(places), parameters, mixed)
+            # A simulation would play each filler's episodes for nothing.
+            if mixed and not isinstance(self.learner.task, Simulation):
+                places += places[-1:] * (-len(places) % size)
+            groups += [places[start : start + size] for start in range(0, len(places), size)]
+        return groups
+
+    def train_calls(self, calls: Sequence[Call]) -> list[Member]:
+        rows = self._rows  # here, or each thread might send its own copy to the device
         return side_by_side(lambda call: self.run(call, rows), calls)
+
+    def score_groups(self, groups: Sequence[Sequence[Member]]) -> list[float]:
+        if isinstance(task := self.learner.task, Simulation):
+            # One after another, as a user's Python need not be safe in threads.
+            return [error for group in groups for error in self._play(task, group)]
+        rows = self._rows
+        return side_by_side(lambda group: self._errors(*self._packed(group), rows), groups)
 
     def run(self, call: Call, rows: Batch) -> list[Member]:
         group, steps = call.members, len(call.clock.progress)
-        packing, settings = self._packing(group), _settings(group)
-        begun = [self.learner.trainer.begin(one.genes, one.carried) for one in group]
-        genes, carried = self.program.round(
-            packing.pack([one.genes for one in group]),
-            {name: packing.pack([one[name] for one in begun]) for name in begun[0]},
+        packing = Packing(self.axes, [member.width for member in group])
+        program, genes, settings = self._packed(group)
+        begun = [self.learner.trainer.begin(member.genes, member.carried) for member in group]
+        genes, carried = program.round(
+            genes,
+            {name: packing.pack([state[name] for state in begun]) for name in begun[0]},
             np.array(packing.widths, np.int32),
             settings,
-            np.stack(call.batches, axis=1),
+            np.array(call.batches).swapaxes(0, 1),
             self._numbers(group, call.clock),
             np.array(call.seeds, np.int32),
             rows,
         )
-        errors = self._errors(genes, settings, self._rows)  # while the genes are on the device
-        kept = {name: packing.unpack(arrays) for name, arrays in carried.items()}
+        errors = self._errors(program, genes, settings, self._rows)  # while they are on the device
+        states = {name: packing.unpack(arrays) for name, arrays in carried.items()}
         return [
-            replace(
-                group[n],
-                genes=freeze(own),
-                carried={name: each[n] for name, each in kept.items()},
+            group[n].replace(
+                genes=own,
+                carried={name: each[n] for name, each in states.items()},
                 steps=group[n].steps + steps,
                 error=errors[n],
                 fitness=None,
@@ -89,41 +133,45 @@ class Engine:
             for n, own in enumerate(packing.unpack(genes))
         ]
 
-    def score(self, members: Sequence[Member]) -> list[float]:
-        """Each member's mean error on the validation rows."""
-        task, groups = self.learner.task, [members[at] for at in self.groups(members)]
-        if isinstance(task, Simulation):  # a user's Python need not be safe in threads
-            return [error for group in groups for error in self._play(task, group)]
-        rows = self._rows  # here, or each thread might send its own copy to the device
-        return side_by_side(lambda group: self._errors(*self._packed(group), rows), groups)
+    @cached_property
+    def _rows(self) -> Batch:
+        rows: Batch = map_arrays(ops.convert_to_tensor, self.learner.task.arrays(self.data.rows))
+        return rows
 
-    def groups(self, members: Sequence[Member]) -> list[slice]:
-        """Where the members of each compiled call are."""
-        size = self.plan.per_call
-        return [slice(start, start + size) for start in range(0, len(members), size)]
+    @cached_property
+    def _ending(self) -> Sequence[Layer]:
+        return self.learner.task.ending()
 
-    def network(self, member: Member) -> Network:
-        genome = self.learner.at(member.settings).genome
-        return Network.of_member(genome, member, self.program.ending)
+    def _new_program(self, stacked: Structure) -> Program:
+        def count() -> None:
+            self.compilations += 1
 
-    def _packing(self, group: Sequence[Member]) -> Packing:
-        return Packing(self.axes, [member.width for member in group])
+        return Functions(self.learner, self.axes, self.plan.precision, count).compiled()
 
-    def _packed(self, group: Sequence[Member]) -> tuple[Genes, Settings]:
-        return self._packing(group).pack([member.genes for member in group]), _settings(group)
+    def _packed(self, group: Sequence[Member]) -> tuple[Program, Genes, Settings]:
+        """The group's program, and its genes and settings as stacked arrays."""
+        packing = Packing(self.axes, [member.width for member in group])
+        genes = packing.pack([member.genes for member in group])
+        settings = {
+            name: np.array([member.settings[name] for member in group], np.float32)
+            for name in group[0].settings
+        }
+        with self._lock:  # or two threads could each compile a program of their own
+            return self._programs(structure(genes)), genes, settings
 
-    def _errors(self, genes: Genes, settings: Settings, rows: Batch) -> list[float]:
-        means = self.program.errors(genes, settings, *self._validation, rows)
-        return list(np.asarray(means).tolist())
+    def _errors(
+        self, program: Program, genes: Genes, settings: Settings, rows: Batch
+    ) -> list[float]:
+        return list(np.asarray(program.errors(genes, settings, *self._validation, rows)).tolist())
 
     def _play(self, task: Simulation, group: Sequence[Member]) -> list[float]:
-        held = map_arrays(ops.convert_to_tensor, self._packed(group))
-
-        def act(x: Array) -> Array:
-            return np.asarray(self.program.outputs(*held, np.asarray(x, np.float32)))
-
-        errors = task.play(list(map(self.network, group)), act, self.data.validation)
+        errors = task.play(list(map(self.network, group)), self._act(group), self.data.validation)
         return list(map(float, errors))
+
+    def _act(self, group: Sequence[Member]) -> Act:
+        program, *packed = self._packed(group)
+        held = map_arrays(ops.convert_to_tensor, packed)
+        return lambda x: np.asarray(program.outputs(*held, np.asarray(x, np.float32)))
 
     def _numbers(self, group: Sequence[Member], clock: Clock) -> Genes:
         """What `Trainer.settings` gives, as arrays of (steps, members)."""
@@ -133,8 +181,17 @@ class Engine:
             name: np.empty((len(group), len(clock.progress)), np.float32) for name in each[0]
         }
         for name, array in numbers.items():
-            array[:] = [np.atleast_1d(one[name]) for one in each]
+            array[:] = [np.atleast_1d(values[name]) for values in each]
         return {name: array.T for name, array in numbers.items()}
+
+
+def _at(items: Sequence[Item], group: Group) -> list[Item]:
+    return [items[place] for place in group]
+
+
+def _in_order(groups: list[Group], results: Iterable[Item]) -> list[Item]:
+    by_place = dict(zip(itertools.chain.from_iterable(groups), results, strict=True))
+    return [by_place[place] for place in range(len(by_place))]
 
 
 def _blocks(start: int, stop: int) -> tuple[Tensor, Tensor]:
@@ -145,8 +202,3 @@ def _blocks(start: int, stop: int) -> tuple[Tensor, Tensor]:
         ops.convert_to_tensor(np.minimum(indices, stop - 1), "int32"),
         ops.convert_to_tensor((indices < stop) / (stop - start), "float32"),
     )
-
-
-def _settings(group: Sequence[Member]) -> Settings:
-    names = group[0].settings
-    return {name: np.array([one.settings[name] for one in group], np.float32) for name in names}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neuroevo.backend import Array, Tensor, ops
-from neuroevo.components.genes import Genes
+from neuroevo.components.genes import Genes, Structure, structure, unstack_genes
 
 
 def bucket(width: int) -> int:
@@ -16,31 +16,39 @@ def bucket(width: int) -> int:
 
 
 def width_of(genes: Genes, axes: Mapping[str, int]) -> int:
-    name, axis = next(iter(axes.items()))
-    return int(genes[name].shape[axis])
+    return next(int(genes[name].shape[axis]) for name, axis in axes.items() if name in genes)
 
 
 def cut(genes: Genes, axes: Mapping[str, int], width: int) -> Genes:
     """Without the nodes past `width`."""
     return {
-        name: one[_nodes(axes[name] % one.ndim, width)] if name in axes else one
-        for name, one in genes.items()
+        name: array[_nodes(axes[name] % array.ndim, width)] if name in axes else array
+        for name, array in genes.items()
     }
+
+
+def padded_structure(genes: Genes, axes: Mapping[str, int]) -> Structure:
+    """The structure that members share if they differ only in what padding makes up."""
+    return structure(cut(genes, axes, 1) if axes else genes)
 
 
 @dataclass(frozen=True)
 class Packing:
-    """Between the arrays of members of these widths and arrays with a member axis."""
+    """Between the genes of members of these widths and stacked genes, padded with zeros."""
 
     axes: Mapping[str, int]
     widths: Sequence[int]
 
     def pack(self, members: Sequence[Genes]) -> Genes:
-        return {name: self._stacked(name, [one[name] for one in members]) for name in members[0]}
+        return {
+            name: self._stacked(name, [genes[name] for genes in members]) for name in members[0]
+        }
 
     def unpack(self, packed: Genes) -> list[Genes]:
-        columns = {name: self._parts(name, np.asarray(one)) for name, one in packed.items()}
-        return [{k: parts[n] for k, parts in columns.items()} for n in range(len(self.widths))]
+        members = unstack_genes(packed)
+        if not self.axes:
+            return members
+        return [cut(genes, self.axes, n) for genes, n in zip(members, self.widths, strict=True)]
 
     def _stacked(self, name: str, arrays: list[Array]) -> Array:
         first = np.asarray(arrays[0])
@@ -53,14 +61,6 @@ class Packing:
             place[_nodes(axis, array.shape[axis])] = array
         return padded
 
-    def _parts(self, name: str, stacked: Array) -> list[Array]:
-        parts = list(stacked)
-        if name in self.axes:
-            axis = self.axes[name] % (stacked.ndim - 1)
-            parts = [one[_nodes(axis, n)] for one, n in zip(parts, self.widths, strict=True)]
-        # Copies, so that one survivor does not keep its whole generation in memory.
-        return [one.copy() for one in parts] if len(parts) > 1 else parts
-
 
 def _nodes(axis: int, width: int) -> tuple[slice, ...]:
     return (*[slice(None)] * axis, slice(width))
@@ -69,7 +69,8 @@ def _nodes(axis: int, width: int) -> tuple[slice, ...]:
 def clear_padding(genes: Genes, axes: Mapping[str, int], width: Tensor) -> Genes:
     """Undo what a training step did to the nodes past `width`, in `ops`."""
     cleared = dict(genes)
-    for name, axis in axes.items():
+    for name in filter(genes.__contains__, axes):
+        axis = axes[name]
         shape = [1] * len(genes[name].shape)
         shape[axis] = genes[name].shape[axis]
         real = ops.reshape(ops.arange(shape[axis], dtype="int32") < width, shape)

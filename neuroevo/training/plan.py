@@ -1,5 +1,6 @@
 """How a stage computes. Shapes and the device decide, never timing, so that runs repeat."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +12,8 @@ SCORING_ROWS = 512
 CPU_BATCHING_LIMIT = 10_000_000
 """Multiplications in a member's step past which it keeps a CPU busy by itself."""
 FEWEST_IN_A_LANE = 5
+FEWEST_OF_A_STRUCTURE = 5
+"""Among mixed structures, fewer members than this do not repay compiling a call of their size."""
 FLOATS_PER_CALL = {"cpu": 2**24, "gpu": 2**27}
 
 
@@ -37,6 +40,14 @@ class Plan:
             quicker = wide and per_call == 1 and device().bfloat16
             precision = "bfloat16" if quicker else "float32"
         return cls(min(per_call, stage.strategy.population), precision, stage.strategy.breeds)
+
+    def call_size(self, count: int, parameters: int, mixed: bool) -> int:
+        """How many of `count` members of one structure, with that many parameters, share a call."""
+        most = min(self.per_call, max(1, FLOATS_PER_CALL[device().kind] // parameters))
+        if not mixed:
+            return most
+        # A structure's count changes in every generation, and each size of call is compiled once.
+        return 1 if count < FEWEST_OF_A_STRUCTURE else min(most, 4 ** math.ceil(math.log(count, 4)))
 
 
 def _lane_size(trainees: int) -> int | None:

@@ -1,7 +1,8 @@
 """What is traced and compiled. Arrays have a member axis, after the step axis if there is one."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from neuroevo.backend import Tensor, jit, map_arrays, ops, precision
 from neuroevo.components.genes import Carried, Genes
@@ -12,14 +13,25 @@ from neuroevo.components.task import Batch
 from neuroevo.training.padding import clear_padding
 
 
-class Program:
-    def __init__(self, learner: Learner, axes: Mapping[str, int], precision: str) -> None:
-        self.learner, self.axes, self.precision = learner, axes, precision
-        self.ending = learner.task.ending()
-        self.compilations = 0
-        self.round = jit(self._round)
-        self.errors = jit(self._errors)
-        self.outputs = jit(self._outputs)
+class Program(NamedTuple):
+    """The compiled calls for members of one structure."""
+
+    round: Callable[..., Any]
+    errors: Callable[..., Any]
+    outputs: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Functions:
+    """What a program runs. `compiling` is told each time that one of them is traced."""
+
+    learner: Learner
+    axes: Mapping[str, int]
+    precision: str
+    compiling: Callable[[], None]
+
+    def compiled(self) -> Program:
+        return Program(jit(self._round), jit(self._errors), jit(self._outputs))
 
     def _round(
         self,
@@ -33,14 +45,14 @@ class Program:
         rows: Batch,
     ) -> tuple[Genes, Carried]:
         """The members after a round of training."""
-        self.compilations += 1
+        self.compiling()
         fixed_batch = _take(rows, batches[0]) if batches.shape[0] == 1 else None
         together, state = _count(genes) > 1, (genes, carried)
 
         def advance(step: Tensor, state: Any) -> Any:
             seed = ops.stack([seeds, ops.zeros_like(seeds) + step], axis=1)
             batch = {**(fixed_batch or _take(rows, batches[step])), "seed": seed}
-            rest = widths, settings, batch, {name: one[step] for name, one in numbers.items()}
+            rest = widths, settings, batch, {name: each[step] for name, each in numbers.items()}
             if together:
                 return _each_member(self._step, *state, *rest)
             return self._step(*state, *_only(rest))
@@ -68,7 +80,7 @@ class Program:
         self, genes: Genes, settings: Settings, blocks: Tensor, shares: Tensor, rows: Batch
     ) -> Tensor:
         """Each member's errors on these blocks of rows, weighted by `shares` and summed."""
-        self.compilations += 1
+        self.compiling()
 
         def errors(genes: Genes, settings: Settings, batch: Batch) -> Tensor:
             # One task judges all, or a member could evolve an easier one.
@@ -77,7 +89,7 @@ class Program:
         def add_block(block: Tensor, totals: Tensor) -> Tensor:
             # XLA is over twice as fast with rows for each member, and with the sum as a product.
             batch = map_arrays(
-                lambda one: ops.broadcast_to(one, (_count(genes), *one.shape)),
+                lambda array: ops.broadcast_to(array, (_count(genes), *array.shape)),
                 _take(rows, blocks[block]),
             )
             each_row = _each_member(errors, genes, settings, batch)
@@ -87,12 +99,14 @@ class Program:
 
     def _outputs(self, genes: Genes, settings: Settings, x: Tensor) -> Tensor:
         """Each member's answers to its own rows."""
-        self.compilations += 1
+        self.compiling()
+
+        ending = self.learner.task.ending()
 
         def output(genes: Genes, settings: Settings, x: Tensor) -> Tensor:
             genome = self.learner.at(settings).genome
             y = activate(genome.output_activation, genome.apply(genes, x))
-            for layer in self.ending:
+            for layer in ending:
                 y = layer(y)
             return y
 
@@ -105,7 +119,7 @@ def _count(genes: Genes) -> int:
 
 def _each_member(function: Callable[..., Any], genes: Genes, *rest: Any) -> Any:
     if _count(genes) > 1:
-        return ops.vectorized_map(lambda one: function(*one), (genes, *rest))
+        return ops.vectorized_map(lambda member: function(*member), (genes, *rest))
     # Plain matrix products are faster than batched ones with a batch of one.
     return _as_one(function(*_only((genes, *rest))))
 

@@ -1,5 +1,6 @@
 """The simpler methods that `neuroevo compare` sets against a recipe."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 import neuroevo
 from neuroevo import Control, Recipe, Stack, Stage, Trial, dense, is_kernel, is_mask
 from neuroevo_controls.pruning import Pruned
+from neuroevo_controls.sampling import Sampling
 from neuroevo_controls.tpe import Tpe
 from neuroevo_strategies import Independent
 
@@ -34,7 +36,7 @@ class Restarts(Control):
                 settled(stage.replace(trainer=trainer)), trial.recipe.compare.restarts
             )
 
-        return trial.rerun(change)
+        return rerun(trial, change)
 
 
 class SlowRestarts(Training, Restarts):
@@ -47,7 +49,7 @@ class LongRun(Training):
     """One run that gets all of the work."""
 
     def fit(self, trial: Trial) -> Stack:
-        return trial.rerun(lambda stage: independent(settled(stage), 1))
+        return rerun(trial, lambda stage: independent(settled(stage), 1))
 
 
 class Pruning(Training):
@@ -56,11 +58,15 @@ class Pruning(Training):
     def fit(self, trial: Trial) -> Stack:
         def change(stage: Stage) -> Stage:
             genes = trial.winner(stage).genes
-            kernels = {k: one for k, one in genes.items() if is_kernel(one) and not is_mask(one)}
+            kernels = {
+                k: gene for k, gene in genes.items() if is_kernel(gene) and not is_mask(gene)
+            }
             zeros = dict.fromkeys(kernels, neuroevo.zero_fraction(kernels.values()))
-            return independent(settled(stage), 1).replace(strategy=Pruned(zeros=zeros))
+            return independent(settled(stage), 1).replace(
+                strategy=Pruned(zeros=zeros), variation=True
+            )
 
-        return trial.rerun(change)
+        return rerun(trial, change)
 
 
 class RandomSearch(Training):
@@ -79,7 +85,7 @@ class RandomSearch(Training):
                 else independent(stage, 1)
             )
 
-        return trial.rerun(change)
+        return rerun(trial, change)
 
     def search(self, stage: Stage, trials: int) -> Stage:
         return independent(stage, trials)
@@ -115,6 +121,18 @@ class Pca(Control):
         return Stack(x.shape[1]).add(dense(axes.T, -mean @ axes.T), dense(axes, mean), "linear")
 
 
+def rerun(trial: Trial, change: Callable[[Stage], Stage]) -> Stack:
+    """`trial.rerun`, in which a stage that trains nothing scores as many random members instead."""
+
+    def changed(stage: Stage) -> Stage:
+        if stage.trainer.epochs:
+            return change(stage)
+        population, evaluations = stage.strategy.population, trial.summary(stage).evaluations
+        return stage.replace(strategy=Sampling(population=population, evaluations=evaluations))
+
+    return trial.rerun(changed)
+
+
 def settled(stage: Stage) -> Stage:
     """The stage with its starting settings: the middle of each range."""
     return stage.at({name: span.at(0.5) for name, span in stage.ranges.items()})
@@ -124,7 +142,7 @@ def independent(stage: Stage, runs: int) -> Stage:
     """The stage as independent runs with its batch size, each of which sees every row in turn."""
     return stage.replace(
         strategy=Independent(name="independent", population=runs),
-        data_schedule="full" if stage.data_schedule == "full" else "mini-batch",
+        data_schedule="mini-batch" if stage.schedule.sharded else "full",
         shards=stage.shard_count,
     )
 

@@ -1,9 +1,8 @@
 """Gradual magnitude pruning, on the cubic ramp of Zhu and Gupta (2017)."""
 
 import numpy as np
-from deap.base import Toolbox
 
-from neuroevo import Member
+from neuroevo import Member, Toolbox
 from neuroevo_strategies import Independent
 from neuroevo_tied_ga import quota, zero_smallest
 
@@ -34,5 +33,4 @@ class Pruned(Independent):
         }
         if all(array is member.genes[name] for name, array in pruned.items()):
             return member
-        child: Member = toolbox.adopt({**member.genes, **pruned}, [member])
-        return child
+        return toolbox.adopt({**member.genes, **pruned}, [member])

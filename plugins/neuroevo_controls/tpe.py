@@ -4,10 +4,9 @@ import random
 from dataclasses import replace
 from typing import Any
 
-from deap.base import Toolbox
 from pydantic import PrivateAttr
 
-from neuroevo import Member, Range
+from neuroevo import Member, Range, Toolbox
 from neuroevo_strategies import Independent
 
 RANDOM_TRIALS = 3

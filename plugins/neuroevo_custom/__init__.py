@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.random import Generator
 
 import neuroevo
-from neuroevo import Act, Data, Function, Network, Rows, option
+from neuroevo import Act, Function, Network, Rows, option
 
 
 class CustomMeasure(neuroevo.Measure):
@@ -21,19 +20,10 @@ class CustomMeasure(neuroevo.Measure):
         return _number(self.function, network, _read_only(held_out))
 
 
-class CustomTask(neuroevo.Simulation):
+class CustomTask(neuroevo.BlackBox):
     """Your function of a network alone."""
 
     function: Function = option(..., "FILE.py:FUNCTION, which returns a number to lower.")
-    inputs: int = option(..., "Numbers in a row that the network takes.", ge=1, le=50_000)
-    outputs: int = option(..., "Numbers that it gives for a row.", ge=1, le=50_000)
-
-    def trials(self, rng: Generator) -> Data:
-        rows = Rows(rng.standard_normal((8, self.inputs), np.float32))
-        return Data(rows, rows)
-
-    def output_size(self, inputs: int) -> int:
-        return self.outputs
 
     def play(self, networks: Sequence[Network], act: Act, trials: Rows) -> Sequence[float]:
         return [_number(self.function, network) for network in networks]

@@ -97,6 +97,18 @@ def _width(genes: Genes) -> int:
     return len(genes["code_bias"])
 
 
+class EvoBatch(neuroevo.Schedule):
+    """Each member trains on the shard of its place, so that a generation costs one pass."""
+
+    def shard(self, turn: int, place: int) -> int:
+        return place
+
+
+@neuroevo.hookimpl
+def register_schedules(register: neuroevo.Register) -> None:
+    register("evo-batch", EvoBatch)
+
+
 @neuroevo.hookimpl
 def register_genomes(register: neuroevo.Register) -> None:
     register("evoae", EvoAE)

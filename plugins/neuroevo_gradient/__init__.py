@@ -1,7 +1,7 @@
-"""Trainers: gradient descent in `keras.ops`, and none at all."""
+"""Trainers: gradient descent in `keras.ops`, and none at all. Also the plain data schedules."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -106,6 +106,22 @@ class NoTraining(neuroevo.Trainer):
         settings: Mapping[str, Tensor],
     ) -> tuple[Genes, Carried]:
         return genes, carried
+
+
+class Full(neuroevo.Schedule):
+    """Every member trains on all the rows."""
+
+    sharded: ClassVar[bool] = False
+
+
+class MiniBatch(neuroevo.Schedule):
+    """All members train on the same shard, and the shards take turns."""
+
+
+@neuroevo.hookimpl
+def register_schedules(register: neuroevo.Register) -> None:
+    register("full", Full)
+    register("mini-batch", MiniBatch)
 
 
 @neuroevo.hookimpl

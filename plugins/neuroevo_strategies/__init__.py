@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar, Literal, Self
 
 from deap import tools
-from deap.base import Toolbox
 from pydantic import model_validator
 
 import neuroevo
-from neuroevo import Member, option
+from neuroevo import Member, Toolbox, option
 from neuroevo_strategies.merging import Merging
 
 
@@ -79,7 +78,7 @@ class Tournament(neuroevo.Strategy):
         elite, *mates = selected
         ring = itertools.cycle(mates)
         children = toolbox.breed(zip(ring, ring, strict=True), len(mates))
-        return list(toolbox.train([elite, *children]))
+        return toolbox.train([elite, *children])
 
 
 class Independent(neuroevo.Strategy):
@@ -90,13 +89,10 @@ class Independent(neuroevo.Strategy):
     breeds: ClassVar[bool] = False
 
     def found(self, toolbox: Toolbox) -> list[Member]:
-        return list(toolbox.create(self.population, same_width=True))
-
-    def select(self, population: list[Member]) -> list[Member]:
-        return population
+        return toolbox.create(self.population, same_width=True)
 
     def renew(self, selected: list[Member], toolbox: Toolbox) -> list[Member]:
-        return list(toolbox.train(selected))
+        return toolbox.train(selected)
 
 
 def _random_pairs(members: list[Member]) -> Iterator[Sequence[Member]]:

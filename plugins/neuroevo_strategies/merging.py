@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 from deap import tools
-from deap.base import Toolbox
 from pydantic import model_validator
 
 import neuroevo
-from neuroevo import Array, Member, option, same_shapes
+from neuroevo import Array, Member, Toolbox, option, same_shapes
 
 
 class Merging(neuroevo.Strategy):
@@ -36,7 +35,13 @@ class Merging(neuroevo.Strategy):
         return round(self.population * math.pow(self.finalists / self.population, done))
 
     def rounds(self, generations: int) -> int:
-        return sum(self.children(n + 1, generations) for n in range(generations))
+        """The sum of `children`, from how many generations have each further child."""
+        counts = np.arange(self.finalists, self.population) + 0.5
+        if not len(counts):
+            return self.finalists * generations
+        done = np.log(counts / self.population) / math.log(self.finalists / self.population)
+        lasting = np.minimum(np.floor(done * self.narrowing * generations) + 1, generations)
+        return self.finalists * generations + int(lasting.sum())
 
     def select(self, population: list[Member]) -> list[Member]:
         best, *rest = tools.selBest(population, len(population))
@@ -45,7 +50,11 @@ class Merging(neuroevo.Strategy):
         limit = best.error + self.margin * abs(best.error)
         return [
             best,
-            *(one for one in rest if one.error <= limit and same_shapes(one.genes, best.genes)),
+            *(
+                sibling
+                for sibling in rest
+                if sibling.error <= limit and same_shapes(sibling.genes, best.genes)
+            ),
         ]
 
     def renew(self, selected: list[Member], toolbox: Toolbox) -> list[Member]:
@@ -58,9 +67,9 @@ class Merging(neuroevo.Strategy):
         parent = toolbox.adopt(genes, selected[:1])
         done, count = toolbox.generation - 1, self.children(toolbox.generation, toolbox.generations)
         if done % self.contest_every == 0 or not parent.steps:  # or there is no training to relay
-            return list(toolbox.train(toolbox.breed([(parent, parent)] * count, count)))
+            return toolbox.train(toolbox.breed([(parent, parent)] * count, count))
         # In a relay, one child has all its siblings' rounds, each from where the last one ended.
-        runner: list[Member] = toolbox.breed([(parent, parent)], 1)
+        runner = toolbox.breed([(parent, parent)], 1)
         for leg in range(count):
             after = toolbox.train(runner, at=(done * count + leg, toolbox.generations * count))
             runner = runner if after[0].diverged else after  # it has no sibling to fall back on

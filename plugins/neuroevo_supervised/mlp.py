@@ -1,4 +1,5 @@
 import itertools
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -15,6 +16,8 @@ class Mlp(neuroevo.AutoencoderGenome):
     )
     activation: Activation = option("gelu", "Of the hidden nodes.")
     noise: float = option(0.0, "Deviation of the noise that mutation adds to each weight.", ge=0)
+
+    elementwise: ClassVar[bool] = True
 
     @property
     def needs_width(self) -> bool:

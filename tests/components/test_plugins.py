@@ -58,7 +58,9 @@ def test_the_guides_genome_passes_its_checks_and_gets_every_feature(images, tmp_
     straight = run("mine.toml", images, overrides=short, report=True)
     errors = [stage["stack_error"] for stage in straight.metrics["stages"]]
     assert errors[2] < errors[1] and "genome.noise" in (straight.path / "report.html").read_text()
-    resumed = resume(stopped(straight.path / "recipe.toml", images, after=6))
+    resumed = resume(
+        stopped(straight.path / "recipe.toml", images, after=6), plugins=["low_rank.py"]
+    )
     np.testing.assert_equal(outcome(resumed), outcome(straight))
 
 

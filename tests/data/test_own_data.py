@@ -250,7 +250,7 @@ def test_tensorboard_gets_each_generation(images):
         for value in event.summary.value
         if value.tag == "stage1/best_error"
     ]
-    expected = [(line["generation"], line["best_error"]) for line in result.history]
+    expected = [(line["generation"], line["best_error"]) for _, line in result.history.iterrows()]
     np.testing.assert_allclose(logged, expected, rtol=1e-6)
 
 

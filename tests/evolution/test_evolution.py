@@ -34,7 +34,7 @@ def test_the_winner_is_the_best_ever_and_scores_the_same_when_saved(images, geno
     assert stage["stack_error"] == pytest.approx(best.error, rel=1e-4)
     assert genome == "residual" or best.error < 0.7 * min(one.error for one in log[0]["before"])
     assert any(np.array_equal(result.encoder.get_weights()[0], a) for a in best.genes.values())
-    assert [line["generation"] for line in result.history] == [1, 2, 3, 4]
+    assert list(result.history["generation"]) == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -58,7 +58,7 @@ def test_a_seed_decides_the_run_whatever_else_draws_random_numbers(images, genom
     first = run(table, images, seed=7)
     random.random()
     second, other = run(table, images, seed=7), run(table, images, seed=8)
-    assert first.history == second.history != other.history
+    assert first.history.equals(second.history) and not first.history.equals(other.history)
     np.testing.assert_equal(first.model.get_weights(), second.model.get_weights())
 
 
@@ -73,13 +73,13 @@ def test_a_plugin_that_draws_global_numbers_does_not_shift_selection(images):
         run(recipe(genome=name, strategy={"population": 8}), images, plugins=plugins)
         for name in ("shrink", "noisy")
     )
-    assert calm.history == noisy.history
+    assert calm.history.equals(noisy.history)
 
 
 def test_with_an_unchanged_elite_the_best_error_never_rises(images):
     erratic = {"learning_rate": 2.0, "schedule": "constant", "batch_size": 16}
     result = run(recipe(genome="evoae", trainer=erratic, generations=12), images)
-    best = [line["best_error"] for line in result.history]
+    best = list(result.history["best_error"])
     assert best == sorted(best, reverse=True)
 
 
@@ -87,7 +87,7 @@ def test_tied_scores_go_to_the_first_member(images):
     clones = {"population": 4, "common_ancestor": True}
     result = run(recipe(variation=False, trainer="none", strategy=clones), images)
     assert result.metrics["stages"][0]["winner"] == "0.1"
-    assert {line["best_id"] for line in result.history} == {"0.1"}
+    assert set(result.history["best_id"]) == {"0.1"}
 
 
 def test_a_copy_keeps_its_donors_score_and_steps(images):
@@ -105,11 +105,9 @@ def test_an_early_stop_includes_the_generation_that_caused_it(images):
         genome="evoae", strategy="tournament", trainer=erratic, generations=99, patience=3
     )
     result = run(table, images)
-    means = [line["mean_error"] for line in result.history]
+    means = list(result.history["mean_error"])
     assert result.metrics["stages"][0]["generations"] == len(means) == np.argmin(means) + 4 < 99
-    assert result.metrics["stages"][0]["error"] == min(
-        line["best_error"] for line in result.history
-    )
+    assert result.metrics["stages"][0]["error"] == min(result.history["best_error"])
 
 
 def test_survival_counts_children_that_pass_their_first_selection(images):

@@ -63,7 +63,7 @@ def test_drifting_widths_compile_a_few_times(images):
     result = run(
         recipe({"width": 24}, genome=growing, strategy="tournament", generations=40), images
     )
-    assert len({line["width"] for line in result.history}) > 5
+    assert len(set(result.history["width"])) > 5
     assert result.metrics["stages"][0]["compilations"] <= 6
 
 

@@ -52,6 +52,26 @@ def test_cma_es_solves_xor_where_random_networks_do_not():
     assert evolved["mean"] < 0.25 < restarts["mean"]
 
 
+def test_cma_es_stops_once_it_has_converged_and_saves_the_best():
+    def distance(network):
+        return float(sum(np.square(array - 1).sum() for array in network.weights))
+
+    result = run(
+        "xor", None, overrides={"stages.1.generations": 3000, "stages.1.task.function": distance}
+    )
+    assert result.metrics["stages"][0]["generations"] < 1000
+    assert result.metrics["test"]["error"] < 1e-10
+
+
+def test_cma_es_keeps_its_step_size_under_a_gradient_trainer():
+    trainer = {"learning_rate": 0.01, "epochs": 10}
+    table = recipe(
+        {"width": 3}, strategy={"name": "cma-es", "sigma": 0.01}, trainer=trainer, generations=40
+    )
+    errors = run(table, "wine").history["median_error"]
+    assert errors.iloc[-1] < errors.iloc[0] and errors.iloc[-1] < 1.1 * errors.min()
+
+
 def test_a_function_in_a_file_beside_the_recipe_decides_the_winner(images):
     Path("mine").mkdir()
     Path("mine/goal.py").write_text("def near(network, rows): return abs(network.width - 3)")
@@ -68,7 +88,7 @@ def test_a_lambda_judges_validation_rows_and_must_be_given_again_to_resume(image
     worst = lambda network, rows: rows.residuals(network.predict(rows.x)).max()  # noqa: E731
     table = recipe(fitness={"custom": {"function": worst}})
     straight, folder = run(table, images), stopped(table, images)
-    assert straight.history[-1]["best_error"] < straight.history[0]["best_error"]
+    assert straight.history.iloc[-1]["best_error"] < straight.history.iloc[0]["best_error"]
     with pytest.raises(neuroevo.RecipeError, match=r"plugins=\[function\]"):
         resume(folder)
     np.testing.assert_equal(outcome(resume(folder, plugins=[worst])), outcome(straight))

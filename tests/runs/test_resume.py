@@ -63,7 +63,7 @@ def test_generations_past_the_checkpoint_are_run_again_and_recorded_once(images)
     folder = stopped(recipe(), images)
     with (folder / "history.jsonl").open("a") as history:
         history.write('{"stage": 1, "generation": 3}\n{"sta')
-    assert [line["generation"] for line in resume(folder).history] == [1, 2, 3, 4]
+    assert list(resume(folder).history["generation"]) == [1, 2, 3, 4]
     assert [path.name for path in folder.glob("*checkpoint*")] == ["checkpoint.npz"]
 
 
@@ -137,8 +137,8 @@ def test_a_fault_is_named_and_leaves_the_folder_intact(message, tmp_path):
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
 def test_a_disk_that_fails_keeps_the_last_checkpoint(images, monkeypatch, code):
-    def fail(path, *arrays, **options):
-        Path(path).write_bytes(b"half")
+    def fail(file, *arrays, **options):
+        file.write(b"half")
         raise OSError(code, os.strerror(code))
 
     folder = stopped(recipe(), images)
@@ -207,7 +207,7 @@ def test_a_large_population_trains_in_chunks(images, monkeypatch):
     chunked = run(table, images)
     assert [one.metrics["stages"][0]["members_per_call"] for one in (whole, chunked)] == [20, 3]
     for key in ("best_error", "mean_error"):
-        assert chunked.history[0][key] == pytest.approx(whole.history[0][key], rel=1e-4)
+        assert chunked.history.iloc[0][key] == pytest.approx(whole.history.iloc[0][key], rel=1e-4)
 
 
 @pytest.mark.backend
@@ -220,9 +220,7 @@ def test_run_folders_of_format_1_load_and_resume(tmp_path):
     assert command("report", finished.path).returncode == 0
 
     resumed = resume(stored / "stopped", data=stored / "plant.csv")
-    assert [line["best_id"] for line in resumed.history] == [
-        line["best_id"] for line in finished.history
-    ]
+    assert list(resumed.history["best_id"]) == list(finished.history["best_id"])
     assert resumed.metrics["test"] == pytest.approx(finished.metrics["test"], rel=1e-3)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -62,11 +63,11 @@ def test_results_do_not_depend_on_workers_even_if_a_node_dies(images, monkeypatc
         second, held = nodes.add_node(num_cpus=1, **small), []
 
         def kill():
-            for hand in clusters[-1].hands:
+            for actor in clusters[-1].workers:
                 held.append(
                     ray.get(
-                        hand.actor.__ray_call__.remote(
-                            lambda worker: sorted(len(one["x"]) for one in worker.shards.values())
+                        actor.__ray_call__.remote(
+                            lambda worker: sorted(len(rows["x"]) for rows in worker.shards.values())
                         )
                     )
                 )
@@ -85,3 +86,32 @@ def test_a_bad_address_is_refused_and_nothing_is_written(images):
     with pytest.raises(neuroevo.NeuroevoError, match="Cannot reach a Ray cluster"):
         neuroevo.run(recipe(), data=images, ray="127.0.0.1:1")
     assert not Path("runs").exists()
+
+
+def test_a_gpu_that_the_backend_cannot_use_gives_way_to_the_cores(images, monkeypatch):
+    ray.init("local", num_cpus=2, num_gpus=1, include_dashboard=False, logging_level="error")
+    counts, dismiss = [], Workers.dismiss
+
+    def counted(cluster):
+        counts.append(len(cluster.workers))
+        dismiss(cluster)
+
+    monkeypatch.setattr(Workers, "dismiss", counted)
+    monkeypatch.setattr("neuroevo.training.cluster.ONE_THREAD", {"CUDA_VISIBLE_DEVICES": ""})
+    try:
+        run(recipe(generations=1, members_per_call=1, trainer="none"), images, ray="local")
+    finally:
+        ray.shutdown()
+    assert counts == [1, 2]
+
+
+def test_a_worker_that_cannot_start_shows_why_and_the_environment_is_restored(images, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("RAY_")]:
+        monkeypatch.delenv(name)
+    broken = SimpleNamespace(backend="no_such_backend")
+    monkeypatch.setattr("neuroevo.training.cluster.device", lambda: broken)
+    neuroevo.ops.zeros(1)  # loads the backend, which sets variables of its own
+    before = dict(os.environ)
+    with pytest.raises(neuroevo.NeuroevoError, match=r"could not start.*no_such_backend"):
+        run(recipe(), images, ray="local")
+    assert dict(os.environ) == before and not ray.is_initialized()

@@ -14,24 +14,26 @@ RNG = np.random.default_rng(0)
 
 
 def round_of(schedule, rows, shards, **trainer):
-    table = recipe(shards=shards, trainer=trainer)
-    return Round.of(prepare(table)[0].stages[0], schedule, rows)
+    table = recipe(shards=shards, trainer=trainer, data_schedule=schedule)
+    return Round.of(prepare(table)[0].stages[0], rows)
 
 
 @given(rows=st.integers(1, 200), shards=st.integers(1, 30))
 def test_shards_are_equal_and_cover_every_row(rows, shards):
     evo, mini = (round_of(name, rows, shards, batch_size=0) for name in ("evo-batch", "mini-batch"))
-    by_place = [evo.batches(0, place, RNG) for place in range(shards)]
+    by_place = evo.batches(0, range(shards), RNG)
     assert set(np.concatenate(by_place).ravel()) == set(range(rows))
     assert 0 <= np.size(by_place) - rows < shards
     for number, shard in enumerate(by_place):
-        assert np.array_equal(evo.batches(7, number, RNG), shard)  # shards stay with places
-        assert np.array_equal(mini.batches(number + shards, 3, RNG), shard)  # batches take turns
+        assert np.array_equal(evo.batches(7, [number], RNG), [shard])  # shards stay with places
+        assert np.array_equal(
+            mini.batches(number + shards, [3], RNG), [shard]
+        )  # batches take turns
 
 
 def test_each_epoch_is_a_new_shuffle_of_every_row():
     first, second = (
-        round_of("full", 40, 0, batch_size=8, epochs=2).batches(0, 0, RNG).reshape(2, 40)
+        round_of("full", 40, 0, batch_size=8, epochs=2).batches(0, [0], RNG)[0].reshape(2, 40)
     )
     assert sorted(first) == sorted(second) == list(range(40))
     assert list(first) != list(second)
@@ -58,8 +60,8 @@ def test_work_done(images, genome, schedule, post_training, rows, later_rounds):
     result = run(table, images)
     [stage] = result.metrics["stages"]
     assert (stage["generations"], stage["rows_trained"]) == (3, 4 * 5 * rows)
-    assert [line["post_training"] for line in result.history] == [False] * 3 + [True] * later_rounds
-    assert stage["error"] <= result.history[-1]["best_error"]
+    assert list(result.history["post_training"]) == [False] * 3 + [True] * later_rounds
+    assert stage["error"] <= result.history.iloc[-1]["best_error"]
 
 
 def test_post_training_starts_from_the_best_population_seen(images):
@@ -73,7 +75,7 @@ def test_post_training_starts_from_the_best_population_seen(images):
         patience=2,
         post_training="full",
     )
-    last = run(table, images, plugins=[plugin]).history[-1]
+    last = run(table, images, plugins=[plugin]).history.iloc[-1]
     best = log[-3]["after"]
     assert last["best_id"] in [member.id for member in best]
     assert last["mean_width"] == np.mean([member.width for member in best])

@@ -1,0 +1,93 @@
+"""The optional parts of a genome, by topic. `Genome` inherits them all."""
+
+from typing import Any, ClassVar, Self
+
+from numpy.random import Generator
+from pydantic import PrivateAttr
+
+from neuroevo.backend import Tensor
+from neuroevo.components.component import Component
+from neuroevo.components.genes import Genes
+from neuroevo.components.stack import Stack
+from neuroevo.data.rows import Rows
+
+
+class TrainingHooks(Component):
+    """How a genome takes part in its own training."""
+
+    @property
+    def batchable(self) -> bool:
+        """False if members compute more slowly together than one after another."""
+        return True
+
+    def constrain(self, before: Genes, after: Genes) -> Genes:
+        """Correct the genes after each training step, in `ops`."""
+        return after
+
+    def in_training(self, seed: Tensor) -> Self:
+        """This genome as it computes in one training step, if that differs, as dropout does."""
+        return self
+
+    def redrawn(self) -> Self:
+        """In training, the same genome under another draw of the stage's corruptions."""
+        return self
+
+    def track(self, genes: Genes, x: Tensor) -> Genes:
+        """In `ops`, new values for the genes that follow the data, such as batch statistics."""
+        return {}
+
+    def penalty(self, genes: Genes, x: Tensor) -> Tensor:
+        """In `ops`, a term of its own for the training loss."""
+        return 0.0
+
+
+class SizingHooks(Component):
+    """How a genome is fitted to its stage, its data and the network below it."""
+
+    width_axes: ClassVar[dict[str, int]] = {}
+    """For members of many widths: the axis of each gene that runs over the code's nodes.
+
+    Members are padded along these and so share compiled programs, which is only a matter of
+    speed. A node whose genes are all zero must then have no effect.
+    """
+
+    replaces_stack: ClassVar[bool] = False
+    """True if a member is the whole network so far, and not one more layer on top of it."""
+
+    sizes_itself: ClassVar[bool] = False
+    """True if `suggest` gives a width, so that a recipe need not."""
+
+    _output_size: int = PrivateAttr(0)
+    _stage_width: int | None = PrivateAttr(None)
+
+    @property
+    def output_size(self) -> int:
+        """How many numbers the task needs from `apply`, for a genome that can give any number."""
+        return self._output_size
+
+    @property
+    def stage_width(self) -> int | None:
+        return self._stage_width
+
+    @property
+    def needs_width(self) -> bool:
+        """False if a stage need not state one."""
+        return not self.replaces_stack
+
+    def draw_width(self, width: int, rng: Generator) -> int:
+        """A founder's width, given the stage's."""
+        return width
+
+    def given(self, stack: Stack, rows: Rows) -> Self:
+        """This genome, told of the network below it and of its own training rows."""
+        return self
+
+    def suggest(self, rows: Rows) -> dict[str, Any]:
+        """Settings of a first stage that suit the data. Whatever the recipe states wins."""
+        return {}
+
+    def placed(self, stack: Stack, rows: Rows, width: int | None, output_size: int) -> Self:
+        """The framework's way to call `given`."""
+        genome = self.replace()
+        genome._stage_width, genome._output_size = width, output_size
+        return genome.given(stack, rows)

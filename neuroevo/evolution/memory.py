@@ -1,0 +1,40 @@
+"""Refusing a stage that would not fit in this machine's memory."""
+
+import math
+from pathlib import Path
+
+import psutil
+
+from neuroevo.errors import RecipeError
+from neuroevo.recipe.schema import Stage
+from neuroevo.training.batches import Round
+
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def check_memory(
+    stage: Stage, number: int, rounds: list[Round], rows: int, inputs: int, member_floats: int
+) -> None:
+    members = stage.strategy.population + stage.strategy.trainees
+    parts = {
+        # One generation is bred while the last, and the best so far, are still held.
+        "population": (members + stage.strategy.population) * member_floats,
+        "data": 2 * rows * inputs,
+        "batch_size": 4 * max(shape.batch_size for shape in rounds) * (inputs + (stage.width or 0)),
+        "epochs": stage.strategy.trainees * max(_indices(shape) for shape in rounds),
+    }
+    needed, memory = 4 * sum(parts.values()), _memory()
+    if needed > memory:
+        raise RecipeError(
+            f"stages.{number} needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{memory / 1e9:,.1f} GB. Reduce its width or its {max(parts, key=parts.__getitem__)}."
+        )
+
+
+def _indices(shape: Round) -> int:
+    return 4 * shape.steps + (shape.rows_trained if shape.batch_size < shape.shard_rows else 0)
+
+
+def _memory() -> float:
+    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else "max"
+    return float(min(psutil.virtual_memory().total, int(limit) if limit.isdigit() else math.inf))

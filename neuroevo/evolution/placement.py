@@ -1,0 +1,69 @@
+"""A stage in its place: on top of the network so far, with that network's codes for its rows."""
+
+from functools import cached_property
+
+from neuroevo.components.genes import Genes, Structure, freeze, structure
+from neuroevo.components.member import Member
+from neuroevo.components.stack import Stack
+from neuroevo.data.rows import Splits
+from neuroevo.errors import RecipeError
+from neuroevo.randomness import generator, private_random
+from neuroevo.recipe.schema import Stage
+from neuroevo.training.batches import Round
+from neuroevo.training.padding import width_of
+from neuroevo.training.plan import Plan
+
+
+class Placement:
+    def __init__(self, stage: Stage, number: int, below: Stack, data: Splits) -> None:
+        self.number, self.raw = number, stage.rows_of(data)
+        self.base = below if stage.task.output == "input" else below.headless()
+        if stage.genome.replaces_stack:
+            self.base = Stack(below.inputs)
+        self.data = self.raw.through(self.base.encode) if self.base.encoder else self.raw
+        self.inputs, self.width = self.base.width, stage.width or below.width
+        rows, outputs = self.data.train, stage.task.output_size(self.inputs)
+        try:
+            genome = stage.genome.placed(below, rows, stage.width, outputs)
+            stage.task.check(genome, rows)
+            stage.trainer.check(genome, stage.task)
+            corruptions = {name: noise.given(rows) for name, noise in stage.corruptions.items()}
+            stage = stage.replace(genome=genome, corruptions=corruptions)
+            self.stage = stage.replace(archive=stage.archive.given(stage))
+        except RecipeError as error:
+            raise RecipeError(f"stages.{number}: {error}") from error
+        self.learner = self.stage.learner
+        self.round = Round.of(stage, self.data.training_rows)
+        self._widths: dict[Structure, int] = {}
+
+    @cached_property
+    def sample(self) -> Member:
+        """A typical untrained member."""
+        with private_random():
+            genes = self.stage.genome.create(self.inputs, self.width, generator(0))
+        return Member("", freeze(genes), self.width)
+
+    @cached_property
+    def plan(self) -> Plan:
+        parameters = sum(array.size for array in self.sample.genes.values())
+        return Plan.of(self.stage, parameters, self.inputs, self.round.batch_size)
+
+    def network(self, member: Member) -> Stack:
+        """The whole network, if this member wins."""
+        genome, task = self.learner.genome_at(member.settings), self.stage.task
+        stack = self.base.add(*genome.export(member.genes), genome.output_activation)
+        return stack.ending_in(task.output, task.ending())
+
+    def export(self, archive: list[Member]) -> Stack:
+        """The whole network that the stage leaves, given the members that its archive kept."""
+        return self.stage.archive.export(archive, self.network, self.raw)
+
+    def width_of(self, genes: Genes) -> int:
+        """The size of a member's code. Only its export can tell, for a structure that is new."""
+        if axes := self.stage.genome.width_axes:
+            return width_of(genes, axes)
+        if not self._widths:
+            self._widths[structure(self.sample.genes)] = self.width
+        if (key := structure(genes)) not in self._widths:
+            self._widths[key] = self.network(Member("", genes, 0)).width
+        return self._widths[key]

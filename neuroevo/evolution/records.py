@@ -1,0 +1,62 @@
+"""What observers and run folders are told of a generation and of a stage."""
+
+import statistics
+
+import numpy as np
+
+from neuroevo.components.member import best_first
+from neuroevo.components.observer import Generation, StageSummary
+from neuroevo.components.stack import Stack
+from neuroevo.evolution.placement import Placement
+from neuroevo.evolution.state import State
+from neuroevo.training.engine import Engine
+
+
+def generation_record(stage: int, state: State) -> Generation:
+    errors = [member.error for member in state.population if not member.diverged]
+    best, array = best_first(state.population)[0], np.array(errors)
+    return Generation(
+        stage=stage,
+        generation=state.generation + state.post_rounds,
+        post_training=state.post_rounds > 0,
+        best_id=best.id,
+        best_error=best.error,
+        median_error=statistics.median(errors),
+        mean_error=float(array.mean()),
+        error_spread=float(array.std()),
+        width=best.width,
+        mean_width=sum(member.width for member in state.population) / len(state.population),
+        zeros=best.zeros,
+        diverged=len(state.population) - len(errors),
+        rows_trained=state.rows_trained,
+        measures=dict(best.measures),
+        settings=best.settings,
+        evaluations=state.evaluations,
+    )
+
+
+def stage_summary(place: Placement, engine: Engine, state: State, stack: Stack) -> StageSummary:
+    stage = place.stage
+    winner = stage.archive.winner(state.archive)
+    return StageSummary(
+        stage=place.number,
+        genome=stage.genome.name,
+        width=stack.width,
+        generations=state.generation,
+        winner=winner.id,
+        error=winner.error,
+        stack_error=stage.task.error(stack, place.raw.validation),
+        zero_fraction=stack.zero_fraction,
+        offspring_survival=state.children_survived / max(1, state.children_judged),
+        children_judged=state.children_judged,
+        batch_size=place.round.batch_size,
+        rows_trained=state.rows_trained,
+        members_per_call=engine.plan.per_call,
+        compilations=engine.compilations,
+        seconds=state.seconds,
+        precision=engine.plan.precision,
+        measures=dict(winner.measures),
+        settings=winner.settings,
+        schedule=list(winner.schedule),
+        evaluations=state.evaluations,
+    )

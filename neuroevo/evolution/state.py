@@ -1,0 +1,69 @@
+"""All that a stage hands from one generation to the next, and so all that a checkpoint holds."""
+
+import copy
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from neuroevo.backend import Array
+from neuroevo.components.member import Member
+from neuroevo.components.observer import StageSummary
+
+
+@dataclass
+class State:
+    """A generation gives its lists new values, and never changes them in place."""
+
+    horizon: int
+    """The generation that the stage is planned to end with."""
+    generation: int = 0
+    """The last one that is done. The founders are generation 0."""
+    post_rounds: int = 0
+    seconds: float = 0.0
+
+    population: list[Member] = field(default_factory=list)
+    best: Member | None = None
+    """The fittest member ever scored."""
+    archive: list[Member] = field(default_factory=list)
+    strategy: Any = None
+    """What the strategy's `update` returned."""
+    memory: dict[str, Array] = field(default_factory=dict)
+    """The strategy's `toolbox.memory`."""
+    update_due: bool = False
+    """True if the strategy has yet to see the population."""
+
+    best_population: list[Member] = field(default_factory=list)
+    """The one with the lowest mean, which patience counts from and post-training starts from."""
+    best_mean: tuple[float, float] = (math.inf, math.inf)
+    best_generation: int = 0
+
+    offspring: list[str] = field(default_factory=list)
+    """The ids of the children that have yet to face selection."""
+    children_judged: int = 0
+    children_survived: int = 0
+    rows_trained: int = 0
+    evaluations: int = 0
+
+    def snapshot(self) -> Self:
+        """A copy that later generations leave alone. A strategy may change its own arrays."""
+        strategy, memory = copy.deepcopy((self.strategy, self.memory))
+        return replace(self, strategy=strategy, memory=memory)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """What is kept of a stage once it has ended."""
+
+    summary: StageSummary
+    archive: list[Member]
+    population: list[Member] = field(default_factory=list)
+    """The final one, best first. Only a recipe's last stage keeps it."""
+
+
+@dataclass(kw_only=True)
+class Progress:
+    """How far a recipe has come."""
+
+    finished: list[Finished] = field(default_factory=list)
+    state: State | None = None
+    """Of the stage after those, if it has begun."""

@@ -1,0 +1,123 @@
+"""One generation, as the three operators that the loop calls."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
+
+from numpy.random import Generator
+
+from neuroevo.components.member import Member, best_first
+from neuroevo.components.observer import Generation
+from neuroevo.errors import DivergedError
+from neuroevo.evolution.evaluator import Evaluator
+from neuroevo.evolution.placement import Placement
+from neuroevo.evolution.records import generation_record
+from neuroevo.evolution.state import State
+from neuroevo.evolution.toolbox import Toolbox
+from neuroevo.evolution.variation import Variation
+from neuroevo.randomness import generator, seeded_random
+from neuroevo.training.batches import Round
+from neuroevo.training.engine import Engine
+
+SELECTION, VARIATION, TRAINING, STRATEGY = range(4)
+"""Each draws from a generator of its own."""
+
+
+class Step:
+    """The generation, or the round of post-training, that `state` has advanced to."""
+
+    def __init__(self, place: Placement, engine: Engine, seed: int, state: State) -> None:
+        self.place, self.seed, self.state = place, seed, state
+        self.stage, self.number = place.stage, state.generation + state.post_rounds
+        work, turn, turns = place.round, max(0, state.generation - 1), state.horizon
+        if state.post_rounds:
+            work = Round.after(self.stage, place.data.training_rows)
+            turn, turns = state.post_rounds - 1, work.shards
+        rng, done = self._rng(TRAINING), state.rows_trained // max(1, work.rows_trained)
+        self.evaluator = Evaluator(self.stage, engine, work, turn, turns, rng, self.number, done)
+        self.variation = Variation(place, state, self._rng(VARIATION))
+        self.toolbox = Toolbox(state, self.variation, self.evaluator, partial(self._rng, STRATEGY))
+
+    def seeded(self) -> AbstractContextManager[None]:
+        """Within this, the generation's position decides what DEAP draws."""
+        return seeded_random(self._rng(SELECTION))
+
+    def generate(self) -> list[Member]:
+        state, strategy = self.state, self.stage.strategy
+        if state.post_rounds:
+            first = state.post_rounds == 1
+            return self.toolbox.train(state.best_population if first else state.population)
+        if not state.population:
+            state.strategy = strategy.initial_state(self.toolbox)
+        return list(strategy.generate(state.strategy, self.toolbox))
+
+    def evaluate(self, members: list[Member]) -> list[Member]:
+        population = self.evaluator.score(members)
+        # A founder that was kept untrained is no sign that training works.
+        counted = [member for member in population if member.steps] or population
+        if all(member.diverged for member in counted):
+            raise DivergedError(f"Stage {self.place.number}: {self._why_none_is_left()}")
+        return population
+
+    def update(self, population: list[Member]) -> None:
+        state, scored = self.state, self.evaluator.scored
+        if not state.post_rounds:
+            state.strategy = self.stage.strategy.update(state.strategy, list(population))
+        if sound := [member for member in scored if not member.diverged]:
+            state.best = best_first([state.best, *sound] if state.best else sound)[0]
+            state.archive = list(self.stage.archive.update(list(state.archive), sound))
+        state.population = population
+        state.rows_trained += self.evaluator.rounds * self.evaluator.round.rows_trained
+        state.evaluations += len(scored)
+        self._count_survivors()
+        self._track_best_population()
+
+    @cached_property
+    def record(self) -> Generation:
+        """The generation's statistics, once it is done."""
+        return generation_record(self.place.number, self.state)
+
+    def births(self) -> Mapping[str, list[object]]:
+        """The members born in this generation as columns, each with its last error so far."""
+        born = self.variation.born
+        errors = {member.id: member.error for member in self.evaluator.scored}
+        return {
+            "id": [member.id for member in born],
+            "parents": [member.parents for member in born],
+            "error": [errors.get(member.id, member.error) for member in born],
+            "width": [member.width for member in born],
+        }
+
+    def _count_survivors(self) -> None:
+        state, selected = self.state, self.toolbox.selected
+        if selected is not None:
+            state.children_judged += len(state.offspring)
+            state.children_survived += len({member.id for member in selected} & {*state.offspring})
+        # With one member there is no selection, so survival is not counted.
+        contested = len(state.population) > 1
+        state.offspring = [child.id for child in self.variation.children if contested]
+
+    def _track_best_population(self) -> None:
+        state = self.state
+        if state.generation and not state.post_rounds:
+            sound = [member for member in state.population if not member.diverged]
+            shortfall = sum(member.shortfall for member in sound)
+            mean = shortfall / len(sound), sum(member.error for member in sound) / len(sound)
+            if mean < state.best_mean:
+                state.best_mean, state.best_generation = mean, state.generation
+                state.best_population = state.population
+
+    def _why_none_is_left(self) -> str:
+        if not self.state.generation:
+            return (
+                "no founder has a finite error, even before training. "
+                "Check the genome, and that the stage's fitness gives a number."
+            )
+        return (
+            f"every member diverged in generation {self.state.generation}, so none can go on. "
+            "Lower trainer.learning_rate: in a run folder's recipe.toml, 'neuroevo resume' then "
+            "keeps the stages before this one."
+        )
+
+    def _rng(self, purpose: int) -> Generator:
+        return generator(self.seed, self.place.number, self.number, purpose)

@@ -1,0 +1,120 @@
+"""Nested values, arrays and members in one NumPy archive, with JSON in the place of pickle."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neuroevo.backend import Array
+from neuroevo.components.genes import freeze
+from neuroevo.components.member import Fitness, Member
+from neuroevo.errors import NeuroevoError
+from neuroevo.files import reading, replacing
+from neuroevo.runs.old_checkpoints import upgrade_checkpoint
+
+FORMAT = 3
+"""Of a run folder, and so of its metrics and of every archive in it."""
+PLAIN = (str, int, float, bool, type(None))
+
+
+def check_format(version: int, path: Path) -> None:
+    if version > FORMAT:
+        raise NeuroevoError(f"{path} has format {version}, which needs a newer neuroevo.")
+
+
+def save(path: Path, content: Any) -> None:
+    """Write atomically. Dataclasses and named tuples come back from `load` as dictionaries."""
+    encoder = _Encoder()
+    text = json.dumps({"format": FORMAT, "content": encoder(content), "members": encoder.members})
+    # One entry for each type, as thousands of small ones are slow to write.
+    pools = {dtype: np.concatenate(parts) for dtype, parts in encoder.pools.items()}
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, json=np.bytes_(text), **pools)
+
+
+def load(path: Path, remedy: str = "Restore it from a copy.") -> Any:
+    with reading(path, remedy), path.open("rb") as file, np.load(file) as archive:
+        stored = json.loads(archive["json"].item())
+        check_format(stored["format"], path)
+        if stored["format"] < FORMAT:
+            return upgrade_checkpoint(stored, archive, member_of)
+        decode = _Decoder({name: archive[name] for name in archive if name != "json"})
+        decode.members = [member_of(decode(member)) for member in stored["members"]]
+        return decode(stored["content"])
+
+
+def member_of(values: dict[str, Any]) -> Member:
+    fitness = values["fitness"] and Fitness(values["fitness"][0], values["fitness"][1:])
+    values.update(genes=freeze(values["genes"]), fitness=fitness)
+    return Member(**values)
+
+
+class _Encoder:
+    """Whatever JSON lacks becomes a list whose first item names its kind, and so does a list."""
+
+    def __init__(self) -> None:
+        self.pools: dict[str, list[Array]] = defaultdict(list)
+        self.members: list[Any] = []
+        self._sizes: Counter[str] = Counter()
+        self._places: dict[Member, int] = {}
+
+    def __call__(self, value: Any) -> Any:
+        if type(value) in PLAIN:
+            return value
+        if isinstance(value, np.ndarray | np.generic):
+            return self._array(value)
+        if isinstance(value, Member):
+            return ["member", self._member(value)]
+        if is_dataclass(value):
+            return {field.name: self(getattr(value, field.name)) for field in fields(value)}
+        if hasattr(value, "_asdict"):
+            return self(value._asdict())
+        if isinstance(value, Mapping):
+            if all(type(key) is str for key in value):
+                return {key: self(item) for key, item in value.items()}
+            return ["dict", *map(self, value.items())]
+        if isinstance(value, list | tuple):
+            return ["list" if isinstance(value, list) else "tuple", *map(self, value)]
+        raise NeuroevoError(
+            f"A {type(value).__name__} cannot be checkpointed. A strategy's state may hold "
+            "numbers, text, arrays and members, and lists, tuples and dictionaries of them."
+        )
+
+    def _array(self, array: Any) -> list[Any]:
+        # The order in memory is kept, since it decides how a matrix product rounds.
+        order, dtype = "F" if array.flags.fnc else "C", array.dtype.str
+        self.pools[dtype].append(array.ravel(order))
+        self._sizes[dtype] += array.size
+        kind = "scalar" if isinstance(array, np.generic) else "array"
+        return [kind, dtype, self._sizes[dtype] - array.size, array.shape, order]
+
+    def _member(self, member: Member) -> int:
+        if member not in self._places:
+            self._places[member] = len(self.members)
+            fitness = member.fitness and member.fitness.values
+            self.members.append(self(vars(member) | {"fitness": fitness}))
+        return self._places[member]
+
+
+class _Decoder:
+    def __init__(self, pools: Mapping[str, Array]) -> None:
+        self.pools = pools
+        self.members: list[Member] = []
+
+    def __call__(self, value: Any) -> Any:
+        match value:
+            case dict():
+                return {key: self(item) for key, item in value.items()}
+            case ["array" | "scalar" as kind, dtype, start, shape, order]:
+                values = self.pools[dtype][start : start + math.prod(shape)]
+                return values[0] if kind == "scalar" else values.copy().reshape(shape, order=order)
+            case ["member", place]:
+                return self.members[place]
+            case [kind, *items]:
+                return {"list": list, "tuple": tuple, "dict": dict}[kind](map(self, items))
+        return value

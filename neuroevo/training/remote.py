@@ -1,0 +1,118 @@
+"""An engine whose calls run on Ray's workers, and the worker that runs them."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from neuroevo.backend import device, map_arrays, ops
+from neuroevo.components.attribution import attributing_errors
+from neuroevo.components.genes import freeze
+from neuroevo.components.member import Member
+from neuroevo.components.task import Batch
+from neuroevo.data.rows import Splits
+from neuroevo.recipe.schema import Stage
+from neuroevo.training.batches import Round
+from neuroevo.training.engine import Call, Engine
+from neuroevo.training.plan import Plan
+
+
+class Training(NamedTuple):
+    call: Call
+    shards: list[Any]
+    """References to the shared rows that the call's row numbers count through."""
+
+
+Job: TypeAlias = Training | Sequence[Member]
+"""A call to train, or members to score."""
+ShareOut: TypeAlias = Callable[[Any, Sequence[Job]], tuple[list[Any], int]]
+
+
+class Worker:
+    """Lives in a Ray actor. It holds one stage's compiled engine and the shards it has met."""
+
+    def start(self, environment: Mapping[str, str]) -> str:
+        """Load the backend, and say what kind of device it computes on."""
+        os.environ.update(environment)
+        return device().kind
+
+    @attributing_errors()
+    def work(self, stage: list[Any], jobs: list[Job]) -> tuple[list[Any], int]:
+        """`stage` is a reference to a shared object, in a list so that Ray does not fetch it."""
+        import ray
+
+        if stage != getattr(self, "stage", None):
+            self.engine: Engine = Engine(*ray.get(stage[0]))
+            self.stage, self.shards = stage, dict[tuple[Any, ...], Batch]()
+        return list(map(self._do, jobs)), self.engine.compilations
+
+    def _do(self, job: Job) -> list[Any]:
+        if isinstance(job, Training):
+            return self.engine.run(job.call, self._rows(job.shards))
+        return self.engine.score_groups([job])
+
+    def _rows(self, shards: list[Any]) -> Batch:
+        import ray
+
+        if (key := tuple(shards)) not in self.shards:
+            joined = map_arrays(lambda *parts: np.concatenate(parts), *ray.get(shards))
+            self.shards[key] = map_arrays(ops.convert_to_tensor, joined)
+        return self.shards[key]
+
+
+class RemoteEngine(Engine):
+    """Makes the calls that a local engine would, so the number of workers changes no result."""
+
+    def __init__(self, stage: Stage, data: Splits, plan: Plan, share_out: ShareOut) -> None:
+        super().__init__(stage.learner, data, plan)
+        self.share_out, self._shared = share_out, dict[range, Any]()
+        shape = Round.of(stage, data.training_rows)
+        self.spans = [*map(shape.span, range(shape.shards)), range(data.training_rows)]
+
+    @cached_property
+    def _stage(self) -> Any:
+        import ray
+
+        for name, module in list(sys.modules.items()):
+            if "@" in name:  # a recipe's own file, which other machines do not have
+                ray.cloudpickle.register_pickle_by_value(module)
+        return ray.put((self.learner, Splits(self.data.validation, 0), self.plan))
+
+    def train_calls(self, calls: Sequence[Call]) -> list[Member]:
+        trained = self._ask([self._located(call) for call in calls])
+        # A trip to another process does not keep arrays read-only.
+        return [member.replace(genes=freeze(member.genes)) for member in trained]
+
+    def score_groups(self, groups: Sequence[Sequence[Member]]) -> list[float]:
+        return self._ask(groups)
+
+    def _ask(self, jobs: Sequence[Job]) -> list[Any]:
+        if not jobs:
+            return []
+        results, self.compilations = self.share_out(self._stage, jobs)
+        return [item for result in results for item in result]
+
+    def _located(self, call: Call) -> Training:
+        """The call with its rows numbered within the shards that it needs, and those shards."""
+        import ray
+
+        spans = [next(filter(_holding(numbers), self.spans)) for numbers in call.batches]
+        distinct = list(dict.fromkeys(spans))
+        starts = dict(zip(distinct, np.cumsum([0, *map(len, distinct)]).tolist(), strict=False))
+        for span in distinct:
+            if span not in self._shared:
+                rows = self.data.rows[span.start : span.stop]
+                self._shared[span] = ray.put(dict(self.learner.task.arrays(rows)))
+        batches = [
+            numbers + (starts[span] - span.start)
+            for numbers, span in zip(call.batches, spans, strict=True)
+        ]
+        return Training(call._replace(batches=batches), [self._shared[span] for span in distinct])
+
+
+def _holding(numbers: Any) -> Callable[[range], bool]:
+    low, high = int(numbers.min()), int(numbers.max())
+    return lambda span: low in span and high in span
