@@ -5,11 +5,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
+from neuroevo.backend.sessions import in_own_session
 from neuroevo.errors import NeuroevoError
 
 Array: TypeAlias = NDArray[Any]
@@ -17,9 +20,14 @@ Tensor: TypeAlias = Any
 
 BACKENDS = ("tensorflow", "jax")
 
+_too_late_to_quieten = False
+
 
 def configure() -> None:
     """Set what the backends read once, as they start; the user's own settings win."""
+    global _too_late_to_quieten
+    level = os.environ.get("TF_CPP_MIN_LOG_LEVEL", "1")  # importing JAX sets it to 1
+    _too_late_to_quieten |= "tensorflow" in sys.modules and level == "1"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # its banner ignores the log level
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
@@ -40,8 +48,25 @@ def load_keras() -> ModuleType:
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")  # it warns of each deliberate compile for a new width
+        if _too_late_to_quieten:
+            _start_quietly()
     module: ModuleType = keras
     return module
+
+
+def _start_quietly() -> None:
+    """Set off the lines that TensorFlow logs once in a process, where nobody has to see them."""
+    import tensorflow as tf
+
+    shown = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            traced = tf.function(tf.sigmoid, jit_compile=True).get_concrete_function(tf.ones(1))
+            in_own_session(traced)(np.ones(1, np.float32))
+    finally:
+        os.dup2(shown, 2)
+        os.close(shown)
 
 
 @contextmanager

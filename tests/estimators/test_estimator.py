@@ -1,3 +1,8 @@
+import os
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,6 +60,26 @@ def test_data_frames_with_text_and_gaps(tmp_path):
     assert list(rebuilt.columns) == list(table.columns) and (rebuilt["line"] == 7).all()
     assert rebuilt["speed"].corr(table["speed"]) > 0.9
     assert not list(tmp_path.iterdir())
+
+
+def test_unpickling_is_quiet(tmp_path):
+    (tmp_path / "saved").write_bytes(
+        pickle.dumps(EvolvedAutoencoder(2, overrides=UNTRAINED).fit(load_wine().data))
+    )
+    unset = {key: value for key, value in os.environ.items() if not key.startswith(("TF_", "XLA_"))}
+    script = "import pickle; print(pickle.load(open('saved', 'rb')).transform([[1] * 13]).shape)"
+    done = subprocess.run([sys.executable, "-c", script], env=unset, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("(1, 2)\n", "")
+
+
+def test_fitting_is_quiet_though_tensorflow_was_imported_first():
+    unset = {key: value for key, value in os.environ.items() if not key.startswith(("TF_", "XLA_"))}
+    script = (
+        "import sys, keras, numpy, neuroevo; print('imported', file=sys.stderr, flush=True);"
+        f"neuroevo.EvolvedAutoencoder(2, overrides={UNTRAINED}).fit(numpy.eye(20))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], env=unset, capture_output=True, text=True)
+    assert done.stderr.endswith("imported\n")
 
 
 def test_a_bad_size_is_refused():
