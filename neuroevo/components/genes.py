@@ -62,12 +62,13 @@ def keep_zeros(before: Genes, after: Genes) -> Genes:
 
 def inherit_zeros(child: Genes, mother: Genes, father: Genes) -> Genes:
     """Give a crossed child its mother's zeros: both parents' would pile up over the generations."""
-    return {
-        name: np.where((own == 0) | (father[name] == 0), own, child[name])
-        if is_kernel(own)
-        else child[name]
-        for name, own in mother.items()
-    }
+    inherited = {name: child[name] for name in mother}
+    for name, own in mother.items():
+        if is_kernel(own):
+            crossed = (own != 0) & (father[name] != 0)
+            # With a mask that has no pattern, this is several times as fast as `np.where`.
+            inherited[name] = child[name] * crossed + own * ~crossed
+    return inherited
 
 
 def average(relatives: Sequence[Genes]) -> Genes:

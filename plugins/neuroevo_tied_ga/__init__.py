@@ -82,7 +82,7 @@ def zero_smallest(kernel: neuroevo.Array, share: float) -> neuroevo.Array:
     if np.count_nonzero(kernel == 0) >= count:
         return kernel
     size = np.abs(kernel)
-    return np.where(size <= np.partition(size, count - 1, axis=None)[count - 1], 0, kernel)
+    return np.asarray(kernel * (size > np.partition(size, count - 1, axis=None)[count - 1]))
 
 
 @neuroevo.hookimpl
