@@ -12,7 +12,7 @@ from neuroevo.components.task import Simulation
 from neuroevo.components.trainer import Clock
 from neuroevo.data.rows import Splits
 from neuroevo.errors import RecipeError
-from neuroevo.evolution.memory import check_memory
+from neuroevo.evolution.memory import check_memory, check_width
 from neuroevo.evolution.placement import Placement
 from neuroevo.recipe.schema import Recipe
 from neuroevo.training.batches import Round
@@ -20,7 +20,9 @@ from neuroevo.training.batches import Round
 SAMPLE_ROWS = 64
 
 
-def dry_run(recipe: Recipe, data: Splits, scored: bool = True) -> list[Outline]:
+def dry_run(
+    recipe: Recipe, data: Splits, scored: bool = True, resumed: bool = False
+) -> list[Outline]:
     """Each stage's outline. `scored` is false if errors will be measured elsewhere."""
     stack, outlines = Stack(data.rows.x.shape[1]), []
     for number, stage in enumerate(recipe.stages, start=1):
@@ -34,11 +36,18 @@ def dry_run(recipe: Recipe, data: Splits, scored: bool = True) -> list[Outline]:
 
         # The layer's own kernel gives a floor before anything of its size is made.
         check_memory(stage, number, shapes, len(data.rows), inputs, inputs * (stage.width or 0))
+        if not resumed:
+            check_width(stage, number, inputs)
         if stack.encoder and not stage.genome.replaces_stack:
             # Exaggerated rows show how far the codes below can range once they are trained.
             Placement(stage, number, stack, few.through(lambda x: 1000 * x))
         place = Placement(stage, number, stack, few)
-        genes = place.sample.genes
+        try:
+            genes = place.sample.genes
+        except MemoryError as error:
+            raise RecipeError(
+                f"stages.{number}: a member is too large. Reduce its width."
+            ) from error
         carried = stage.trainer.begin(genes, None)
         floats = sum(array.size for group in (genes, *carried.values()) for array in group.values())
         check_memory(stage, number, shapes, len(data.rows), place.inputs, floats)

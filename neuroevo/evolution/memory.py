@@ -1,4 +1,4 @@
-"""Refusing a stage that would not fit in this machine's memory."""
+"""Refusing a stage that is too large: for this machine's memory, or for its input."""
 
 import math
 from pathlib import Path
@@ -10,6 +10,15 @@ from neuroevo.recipe.schema import Stage
 from neuroevo.training.batches import Round
 
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+ALWAYS_ALLOWED_WIDTH, NODES_FOR_AN_INPUT = 16_384, 64
+
+
+def check_width(stage: Stage, number: int, inputs: int) -> None:
+    if (stage.width or 0) > (limit := max(ALWAYS_ALLOWED_WIDTH, NODES_FOR_AN_INPUT * inputs)):
+        raise RecipeError(
+            f"stages.{number}: width {stage.width:,} is past the limit of {limit:,} for a layer "
+            f"on {inputs:,} inputs. Reduce its width."
+        )
 
 
 def check_memory(

@@ -138,7 +138,7 @@ def reopen(
             job = restore_job(folder, resolved, registry, data, saved.data_fingerprint)
         else:
             job = Job.load(resolved, registry, data)
-        outlines = dry_run(job.recipe, job.data)
+        outlines = dry_run(job.recipe, job.data, resumed=bool(saved))
         cluster = held.enter_context(connected(ray)) if ray else None
         remove_drafts(folder)
         if not (saved and (folder / SPLIT).exists()):

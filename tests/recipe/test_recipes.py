@@ -142,3 +142,10 @@ def test_a_recipe_that_cannot_fit_in_memory_is_refused_with_the_estimate(images,
     with pytest.raises(neuroevo.RecipeError, match=r"needs about 1,6\d\d\.\d GB.*population"):
         neuroevo.run(huge, data=images)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("stage", [1, 2])
+def test_a_layer_far_wider_than_its_input_is_refused(images, stage):
+    table, wide = recipe({"width": 5}, {"width": 3}), {f"stages.{stage}.width": 100_000}
+    with pytest.raises(neuroevo.RecipeError, match="past the limit of 16,384"):
+        neuroevo.run(table, data=images, overrides=wide)
