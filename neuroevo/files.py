@@ -28,7 +28,8 @@ def replacing(path: Path) -> Iterator[Path]:
                 mode = path.stat().st_mode & 0o777
                 draft.chmod(mode | 0o600)
             yield draft
-            sync(draft)
+            with draft.open("r+b") as file:  # this fails if the draft has been discarded
+                os.fsync(file.fileno())
             if replaces:
                 draft.chmod(mode)
             draft.replace(path)

@@ -1,8 +1,8 @@
 """The command line: a thin layer over the Python API. Each command imports only what it needs."""
 
 import json
-import re
 import shlex
+import signal
 import sys
 import warnings
 from collections.abc import Callable
@@ -15,6 +15,22 @@ from typer import Argument, Option
 
 import neuroevo
 from neuroevo.cli import display
+from neuroevo.cli.arguments import (
+    AsJson,
+    Label,
+    NewData,
+    OutFile,
+    Plugins,
+    Quiet,
+    Ray,
+    Reading,
+    RecipeName,
+    RunFolder,
+    Settings,
+    Source,
+    parse_duration,
+    parse_settings,
+)
 from neuroevo.cli.display import say
 from neuroevo.errors import printable
 
@@ -24,28 +40,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-RecipeName = Annotated[str, Argument(help="A TOML file, or a name from 'neuroevo recipes'.")]
-Source = Annotated[str | None, Option(metavar="SOURCE", help="A data set's name, or a path.")]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in stages.1.width=300."),
-]
-Label = Annotated[str | None, Option(metavar="COLUMN", help="A column that is not a feature.")]
-Reading = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Say how to read the file, as in data.decimal=,"),
-]
-RunFolder = Annotated[Path, Argument(help="A run folder.")]
-NewData = Annotated[Path, Argument(help="A file or folder like the one that the run trained on.")]
-OutFile = Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .csv or .npy file.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Train on Ray: 'local', or a cluster.")]
-Plugins = Annotated[
-    list[str] | None,
-    Option("--plugin", metavar="FILE.py|MODULE", help="Import this Python; repeat for more."),
-]
-Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -63,26 +57,6 @@ def _options(
     ] = False,
 ) -> None:
     pass
-
-
-def _parsed(settings: list[str] | None) -> dict[str, Any]:
-    from neuroevo.recipe.loading import parse_override
-
-    return dict(map(parse_override, settings or []))
-
-
-def _seconds(text: str) -> float:
-    number = r"(\d+\.?\d*)"
-    match = re.fullmatch(
-        f"(?:{number}h)?(?:{number}m(?:in)?)?(?:{number}s?)?", text.lower().replace(" ", "")
-    )
-    if not match or not any(match.groups()):
-        raise neuroevo.RecipeError(
-            f"--time needs a duration such as 90s, 10m or 1h30m, not '{text}'."
-        )
-    return sum(
-        float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True)
-    )
 
 
 @app.command()
@@ -108,9 +82,9 @@ def run(
         "data": data,
         "label": label,
         "seed": seed,
-        "time": time and _seconds(time),
+        "time": time and parse_duration(time),
     }
-    start = partial(begin, recipe, out, _parsed(settings), plugins or (), ray, **choices)
+    start = partial(begin, recipe, out, parse_settings(settings), plugins or (), ray, **choices)
     display.show_run(finish_stoppably(start, quiet))
 
 
@@ -141,7 +115,9 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Show how data is read, column by column."""
-    inspection = neuroevo.inspect(data, **_parsed(settings) | ({"label": label} if label else {}))
+    inspection = neuroevo.inspect(
+        data, **parse_settings(settings) | ({"label": label} if label else {})
+    )
     _show(inspection, display.show_inspection, as_json)
 
 
@@ -150,7 +126,7 @@ def encode(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None
     """Write the code of each new row."""
     from neuroevo.runs.output import write_codes
 
-    say(f"Wrote {write_codes(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
+    say(f"Wrote {write_codes(_model(run), data, out, **parse_settings(settings)):,} rows to {out}")
 
 
 @app.command()
@@ -158,7 +134,7 @@ def score(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None)
     """Write each new row's reconstruction error, and the columns that add the most to it."""
     from neuroevo.runs.output import write_scores
 
-    say(f"Wrote {write_scores(_model(run), data, out, **_parsed(settings)):,} rows to {out}")
+    say(f"Wrote {write_scores(_model(run), data, out, **parse_settings(settings)):,} rows to {out}")
 
 
 @app.command()
@@ -166,7 +142,7 @@ def predict(run: RunFolder, data: NewData, out: OutFile, settings: Reading = Non
     """Write a supervised run's prediction for each new row."""
     from neuroevo.runs.output import write_predictions
 
-    count = write_predictions(_model(run), data, out, **_parsed(settings))
+    count = write_predictions(_model(run), data, out, **parse_settings(settings))
     say(f"Wrote {count:,} rows to {out}")
 
 
@@ -218,7 +194,7 @@ def compare(
         "plugins": plugins or (),
     }
     result = stoppable(
-        lambda: neuroevo.compare(recipe, overrides=_parsed(settings), quiet=quiet, **choices)
+        lambda: neuroevo.compare(recipe, overrides=parse_settings(settings), quiet=quiet, **choices)
     )
     _show(result, display.show_comparison, as_json)
 
@@ -284,6 +260,8 @@ def new_plugin(name: Annotated[str, Argument(help="Of the genome, and of its fol
 
 
 def main() -> None:
+    # Exiting by an exception removes a half-written output.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     warnings.showwarning = lambda message, *where, **more: say(f"Note: {message}", file=sys.stderr)
     try:
         app(prog_name="neuroevo")

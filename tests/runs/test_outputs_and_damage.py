@@ -9,7 +9,7 @@ import pytest
 
 import neuroevo
 from neuroevo.cli.commands import main
-from neuroevo.files import DRAFT_PREFIX, replacing, write_text
+from neuroevo.files import DRAFT_PREFIX, discard_drafts, replacing, write_text
 from neuroevo.runs.output import write_codes, write_scores
 from support import REPOSITORY, plant, recipe, resume, stopped
 
@@ -33,6 +33,14 @@ def test_two_writers_of_one_file_leave_one_of_their_files_whole():
         write_text(Path("out.csv"), "quick writer")
         file.write("writer")
     assert [path.read_text() for path in Path().iterdir()] == ["slow writer"]
+
+
+def test_a_draft_that_is_discarded_on_a_signal_never_replaces_the_file():
+    write_text(Path("kept"), "old")
+    with pytest.raises(neuroevo.NeuroevoError), replacing(Path("kept")) as draft:
+        draft.write_text("new")
+        discard_drafts()
+    assert [path.read_text() for path in Path().iterdir()] == ["old"]
 
 
 @posix

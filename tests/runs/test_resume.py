@@ -205,7 +205,7 @@ def test_a_large_population_trains_in_chunks(images, monkeypatch):
     whole = run(table, images, overrides={"stages.1.members_per_call": 20})
     monkeypatch.setattr("neuroevo.training.plan.FLOATS_PER_CALL", {"cpu": 30_000, "gpu": 30_000})
     chunked = run(table, images)
-    assert [one.metrics["stages"][0]["members_per_call"] for one in (whole, chunked)] == [20, 3]
+    assert [ran.metrics["stages"][0]["members_per_call"] for ran in (whole, chunked)] == [20, 3]
     for key in ("best_error", "mean_error"):
         assert chunked.history.iloc[0][key] == pytest.approx(whole.history.iloc[0][key], rel=1e-4)
 
