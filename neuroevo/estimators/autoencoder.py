@@ -5,23 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from neuroevo.backend import Array, contained, in_float32
 from neuroevo.components.attribution import attributing_errors
 from neuroevo.components.stack import forward
-from neuroevo.data.rows import Rows
-from neuroevo.data.tables.loading import fit_table
 from neuroevo.errors import RecipeError
-from neuroevo.evolution.dry_run import dry_run
-from neuroevo.evolution.stages import build
+from neuroevo.estimators.base import EvolvedEstimator
 from neuroevo.recipe.loading import RecipeLike
-from neuroevo.runs.job import Job, prepare, scaled_for
+from neuroevo.runs.job import Job
 
 
-class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EvolvedEstimator):  # type: ignore[misc]
     """An autoencoder evolved on a table. It writes no files.
 
     A data frame's columns get their roles as in `neuroevo inspect`; an array's are all numbers.
@@ -60,32 +56,16 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     @contained()
     @attributing_errors()
     def fit(self, X: Any, y: Any = None) -> Self:
-        frame = self._frame(X, reset=True)
-        # A grid search hands out NumPy scalars, which a recipe's strict types would refuse.
-        settings = {key: _plain(value) for key, value in (self.overrides or {}).items()}
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        recipe, registry = prepare(self.recipe, settings, data="X", seed=seed)
+        recipe, registry = self._recipe()
         if (task := recipe.stages[-1].task).output != "input":
             raise RecipeError(f"The task '{task.name}' makes no autoencoder. Use neuroevo.run.")
         if self.n_components is not None:
-            last = max(n for n, one in enumerate(recipe.stages, 1) if not one.genome.replaces_stack)
-            settings |= {
-                f"stages.{last}.{key}": _plain(self.n_components) for key in ("width", "max_width")
-            }
-            recipe, registry = prepare(self.recipe, settings, data="X", seed=seed)
-
-        options = scaled_for(recipe)
-        if not isinstance(X, pd.DataFrame):
-            options = options.replace(numbers=[str(n + 1) for n in range(frame.shape[1])])
-        job = Job.of(recipe, registry, fit_table(frame, options))
-        preparation: Any = job.preparation
-        outlines = dry_run(job.recipe, job.data)
-        with job.watched(type(self).__name__, outlines, None, not self.verbose) as notify:
-            outcomes = build(job.recipe, job.data, notify)
-
-        self.preparation_, self.stack_ = preparation, outcomes[-1].stack
-        self.recipe_ = job.recipe.as_table()
-        self.stages_ = [outcome.summary for outcome in outcomes]
+            stages = enumerate(recipe.stages, start=1)
+            last = max(number for number, stage in stages if not stage.genome.replaces_stack)
+            widths = {f"stages.{last}.{key}": self.n_components for key in ("width", "max_width")}
+            sized, registry = self._recipe(widths)
+            recipe = sized.replace(seed=recipe.seed)
+        self._evolve(Job.of(recipe, registry, self._read(X, recipe)))
         self.n_components_ = self._n_features_out = self.stack_.width
         return self
 
@@ -107,12 +87,9 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         restored = self.preparation_.restore(
             forward(self.stack_.layers[len(self.stack_.encoder) :], codes)
         )
-        constants = {
-            one.name: one.mean for one in self.preparation_.columns if one.reason == "constant"
-        }
-        frame = restored.assign(**constants).reindex(
-            columns=[one.name for one in self.preparation_.columns]
-        )
+        columns = self.preparation_.columns
+        constants = {column.name: column.mean for column in columns if column.reason == "constant"}
+        frame = restored.assign(**constants).reindex(columns=[column.name for column in columns])
         if not hasattr(self, "feature_names_in_"):
             return frame.to_numpy()
         index = X.index if isinstance(X, pd.DataFrame) else frame.index
@@ -127,24 +104,7 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def score(self, X: Any, y: Any = None) -> float:
         return float(self.score_samples(X).mean(dtype=float))
 
-    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
-        if isinstance(X, pd.DataFrame):
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            if len(X) > reset:
-                return X
-        rules = {"ensure_all_finite": "allow-nan", "ensure_min_samples": 2 if reset else 1}
-        return pd.DataFrame(validate_data(self, X, reset=reset, dtype=float, **rules), copy=False)
-
-    def _prepared(self, X: Any) -> list[Rows]:
-        check_is_fitted(self)
-        return [block.rows for block in self.preparation_.blocks(self._frame(X, reset=False), {})]
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
-
-
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
@@ -85,3 +86,9 @@ def test_fitting_is_quiet_though_tensorflow_was_imported_first():
 def test_a_bad_size_is_refused():
     with pytest.raises(ValueError, match="greater than or equal to 1"):
         EvolvedAutoencoder(0).fit(load_wine().data)
+
+
+def test_a_polars_frame_with_text_is_read_as_a_pandas_one():
+    table = plant()
+    fitted = EvolvedAutoencoder(2, overrides=UNTRAINED, random_state=0).fit(pl.from_pandas(table))
+    np.testing.assert_allclose(fitted.transform(pl.from_pandas(table)), fitted.transform(table))
