@@ -48,7 +48,7 @@ def imports(folder):
 
 @pytest.mark.backend
 def test_the_guides_genome_passes_its_checks_and_gets_every_feature(images, tmp_path, monkeypatch):
-    guide = (REPOSITORY / "docs/new-genome.md").read_text(encoding="utf-8")
+    guide = (REPOSITORY / "docs/guides/new-genome.md").read_text(encoding="utf-8")
     *parts, check = re.findall(r"```python\n(.*?)```", guide, re.S)
     [table, *_] = re.findall(r"```toml\n(.*?)```", guide, re.S)
     install(tmp_path, monkeypatch, "low_rank", "\n".join(parts))
