@@ -97,7 +97,9 @@ def cells(folder: Path, sets: list[str]) -> list[Cell]:
 
 def run_missing(folder: Path, grid: list[Cell]) -> None:
     # The capped controls need to know how much work evolution did.
-    first = [one for one in grid if one.data not in TOO_LARGE_FOR_FULL or one.method in SCHEDULES]
+    first = [
+        cell for cell in grid if cell.data not in TOO_LARGE_FOR_FULL or cell.method in SCHEDULES
+    ]
     for batch in (first, grid):
         run_cells(folder, {cell.path.stem: cell.run for cell in batch})
 

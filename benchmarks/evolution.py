@@ -106,7 +106,7 @@ def search(folder: Path, names: Sequence[str]) -> None:
         "Data", "Evolved", "With half the work", "Random search", "Optuna", "One long run"
     )
     for name in names:
-        ours, *theirs = ([one["mean"] for one in runs] for runs in zip(*results[name], strict=True))
+        ours, *theirs = ([run["mean"] for run in runs] for runs in zip(*results[name], strict=True))
         halved = [run["test"]["squared_error"] for run in results[f"{name}-half"]]
         print_row(name, *map(spread, [ours, halved, *theirs]))
 

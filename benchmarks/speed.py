@@ -59,9 +59,9 @@ def race(works: list[Work], sides: list[str]) -> None:
     }
     print_heading("Work", *sides, "Ratio to the fastest", "Widest gap in error")
     for work, (ours, *theirs) in zip(works, zip(*timings.values(), strict=True), strict=True):
-        gap = max(abs(one.error / ours.error - 1) for one in theirs)
-        cells = [f"{one.later:.3g} ({one.first:.1f})" for one in (ours, *theirs)]
-        ratio = min(one.later for one in theirs) / ours.later
+        gap = max(abs(timing.error / ours.error - 1) for timing in theirs)
+        cells = [f"{timing.later:.3g} ({timing.first:.1f})" for timing in (ours, *theirs)]
+        ratio = min(timing.later for timing in theirs) / ours.later
         print_row(
             work.name, *cells, f"{ratio:.1f}", f"{gap:.1%}" + " (too wide)" * (gap > SAME_LOSS)
         )
@@ -83,7 +83,9 @@ def populations() -> None:
     # With its fixed cost for each call and each new width, `fit` would take many minutes here.
     mixed = {"genome": "evoae", "strategy": {"name": "tournament", "population": 30}}
     thesis = {"generations": 20, "patience": 0, "trainer.schedule": "constant"}
-    thesis = {f"stages.1.{k}": one for k, one in (thesis | {"trainer.weight_decay": 0.0}).items()}
+    thesis = {
+        f"stages.1.{k}": value for k, value in (thesis | {"trainer.weight_decay": 0.0}).items()
+    }
     works = [layer(name, 300, shape, generations=2) for name, shape in SHAPES.items()]
     works += [layer("100-50, mixed widths", 30, SHAPES["100-50"], **mixed)]
     works += [Work(name, name, thesis) for name in ("evoae_iris", "evoae_wine", "evoae_heart")]
@@ -112,8 +114,8 @@ def headline() -> None:
         partial(evolve, replace(work, settings=settings), TorchAutocast, shares), **QUIET
     )
     print_heading("Side", "Seconds", "Validation error", "Zeros")
-    for side, one in {OURS: ours, "Truncation GA on PyTorch": theirs}.items():
-        print_row(side, f"{one.first + one.later:.0f}", f"{one.error:.3g}", f"{one.zeros:.0%}")
+    for side, run in {OURS: ours, "Truncation GA on PyTorch": theirs}.items():
+        print_row(side, f"{run.first + run.later:.0f}", f"{run.error:.3g}", f"{run.zeros:.0%}")
 
 
 def scoring() -> None:
@@ -131,7 +133,7 @@ def scoring() -> None:
         assert max(errors) < 1.001 * min(errors), errors
         print_row(
             work.name,
-            *(f"{1000 * one:.3g}" for one in (ours, *theirs)),
+            *(f"{1000 * seconds:.3g}" for seconds in (ours, *theirs)),
             f"{min(theirs) / ours:.2f}",
         )
 

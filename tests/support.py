@@ -170,7 +170,7 @@ def resume(folder, **options):
 def outcome(result):
     varying = ("seconds", "compilations")
     stages = [
-        {k: v for k, v in one.items() if k not in varying} for one in result.metrics["stages"]
+        {k: v for k, v in stage.items() if k not in varying} for stage in result.metrics["stages"]
     ]
     return (
         result.history.to_dict("records"),

@@ -24,7 +24,9 @@ def test_controls_train_as_many_rows_as_the_recipe(images, defaults):
     assert [method["name"] for method in methods] == ["recipe", *CONTROLS]
     evolved, restarts, slow, long_run, _, pca, pruning = methods
     assert evolved["values"] == [run(table, images).metrics["test"]["squared_error"]]
-    assert {one["rows_trained"] for one in methods if one is not pca} == {evolved["rows_trained"]}
+    assert {method["rows_trained"] for method in methods if method is not pca} == {
+        evolved["rows_trained"]
+    }
     assert pruning["zero_fraction"] == evolved["zero_fraction"]
     assert long_run["mean"] < restarts["mean"] < slow["mean"]
     assert restarts["width"] == 5
@@ -66,7 +68,7 @@ def test_searches_share_the_ranges_and_the_work_and_compile_once(images):
         [[stage]] = search["stages"]
         assert search["rows_trained"] == evolved["rows_trained"]
         assert 3e-3 < stage["settings"]["trainer.learning_rate"] <= 0.1
-        assert len({one["trainer.learning_rate"] for one in stage["schedule"]}) == 1
+        assert len({entry["trainer.learning_rate"] for entry in stage["schedule"]}) == 1
         assert len(stage["schedule"]) < 8 and stage["compilations"] == 2
     again = neuroevo.compare(table, **options | {"controls": ["optuna"]})["methods"][1]
     assert again["values"] == searches[1]["values"]

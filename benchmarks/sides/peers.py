@@ -45,8 +45,8 @@ class Peer(Engine):
         pairs = zip(members, batches, strict=True)
         trained = [self.train_one(member, numbers, clock) for member, numbers in pairs]
         return [
-            replace(one, error=error, fitness=None, steps=one.steps + len(clock.progress))
-            for one, error in zip(trained, self.score(trained), strict=True)
+            replace(member, error=error, fitness=None, steps=member.steps + len(clock.progress))
+            for member, error in zip(trained, self.score(trained), strict=True)
         ]
 
     def train_one(self, member: Member, batches: Array, clock: Clock) -> Member:
@@ -79,7 +79,7 @@ class KerasDefault(Peer):
             x, epochs = np.tile(x, (epochs, 1)), 1
         shuffle = len(batches) > 1
         loaded.model.fit(x, x, batches.shape[1], epochs, verbose=0, shuffle=shuffle)
-        return replace(member, genes=freeze({k: one.numpy() for k, one in loaded.genes.items()}))
+        return replace(member, genes=freeze({k: gene.numpy() for k, gene in loaded.genes.items()}))
 
     def score(self, members: Sequence[Member]) -> list[float]:
         x = self.data.validation.x
@@ -148,18 +148,22 @@ class Torch(Peer):
     def train_one(self, member: Member, batches: Array, clock: Clock) -> Member:
         import torch
 
-        genes = {name: torch.tensor(one, requires_grad=True) for name, one in member.genes.items()}
+        genes = {
+            name: torch.tensor(gene, requires_grad=True) for name, gene in member.genes.items()
+        }
         sparse = [
-            genes[name] for name, one in member.genes.items() if is_kernel(one) and not one.all()
+            genes[name] for name, gene in member.genes.items() if is_kernel(gene) and not gene.all()
         ]
-        masks = [(one != 0).float() for one in sparse]
+        masks = [(kernel != 0).float() for kernel in sparse]
         if self.options["optimizer"] == "adam":
             optimizer: Any = torch.optim.Adam(genes.values(), eps=1e-7, fused=True)
         else:
             optimizer = torch.optim.SGD(genes.values(), momentum=0.9, fused=True)
         if member.carried and not self.options["restart"]:
             for name, gene in genes.items():
-                optimizer.state[gene] = {k: one.clone() for k, one in member.carried[name].items()}
+                optimizer.state[gene] = {
+                    k: moment.clone() for k, moment in member.carried[name].items()
+                }
 
         rates = self.learner.at(member.settings).trainer.settings(clock)["learning_rate"]
         numbers = torch.from_numpy(batches).long()
@@ -182,7 +186,7 @@ class Torch(Peer):
         import torch
 
         x = self.x[-len(self.data.validation) :]
-        each = ({name: torch.tensor(one) for name, one in m.genes.items()} for m in members)
+        each = ({name: torch.tensor(gene) for name, gene in m.genes.items()} for m in members)
         return [2 * float(torch_loss(torch_logits(genes, x), x, "squared_error")) for genes in each]
 
 

@@ -97,7 +97,9 @@ class KerasModel(LayerGenome):
 
 def _refuse_squashing(layer: Layer, builder: str) -> None:
     """Tasks and scaling go by `output_activation`, and would squash such an output twice."""
-    last = next((one for one in reversed(parts(layer)) if type(one).__name__ not in SHAPING), None)
+    last = next(
+        (part for part in reversed(parts(layer)) if type(part).__name__ not in SHAPING), None
+    )
     name = getattr(getattr(last, "activation", None), "__name__", type(last).__name__.lower())
     if name in ("softmax", "sigmoid", "tanh"):
         raise RecipeError(

@@ -24,12 +24,16 @@ class LayerGenome(neuroevo.AutoencoderGenome):
 
     def weights(self) -> Genes:
         """The layers' own values, as genes."""
-        return {name: one.numpy() for name, one in self._variables() if not _is_seed(one)}
+        return {
+            name: variable.numpy() for name, variable in self._variables() if not _is_seed(variable)
+        }
 
     @property
     def batchable(self) -> bool:
         # Convolutions and dropout have no batched form in TensorFlow, which would loop over them.
-        return all(len(one.shape) < 3 and one.trainable for _, one in self._variables())
+        return all(
+            len(variable.shape) < 3 and variable.trainable for _, variable in self._variables()
+        )
 
     def in_training(self, seed: Tensor) -> Self:
         genome = self.replace()
@@ -52,7 +56,9 @@ class LayerGenome(neuroevo.AutoencoderGenome):
 
     def constrain(self, before: Genes, after: Genes) -> Genes:
         return dict(after) | {
-            name: one.constraint(after[name]) for name, one in self._variables() if one.constraint
+            name: variable.constraint(after[name])
+            for name, variable in self._variables()
+            if variable.constraint
         }
 
     def export(self, genes: Genes) -> tuple[Layers, Layers]:
@@ -81,7 +87,7 @@ class LayerGenome(neuroevo.AutoencoderGenome):
                 if _is_plain_dense(layer):  # by `ops`, so that it gets the stage's precision
                     x = layer.activation(sum(weights[1:], ops.matmul(x, weights[0])))
                     continue
-                state = [self._value(name, one, genes) for name, one in untrained.items()]
+                state = [self._value(name, variable, genes) for name, variable in untrained.items()]
                 mode = {"training": True} if self._seed is not None else {}
                 x, state, own = layer.stateless_call(weights, state, x, return_losses=True, **mode)
                 tracked |= {k: v for k, v in zip(untrained, state, strict=True) if k in genes}
@@ -99,14 +105,17 @@ class LayerGenome(neuroevo.AutoencoderGenome):
 def parts(layer: Layer) -> list[Any]:
     """The innermost layers and operations of a layer or a model, in order."""
     inner = getattr(layer, "operations", None) or getattr(layer, "layers", None)
-    return [part for one in inner for part in parts(one)] if inner else [layer]
+    return [part for child in inner for part in parts(child)] if inner else [layer]
 
 
 def _named(layer: Layer, prefix: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """A layer's trained variables and its others, by the names of their genes."""
     return (
-        {f"{prefix}_{n}": one for n, one in enumerate(layer.trainable_variables)},
-        {f"{prefix}_state{n}": one for n, one in enumerate(layer.non_trainable_variables)},
+        {f"{prefix}_{n}": variable for n, variable in enumerate(layer.trainable_variables)},
+        {
+            f"{prefix}_state{n}": variable
+            for n, variable in enumerate(layer.non_trainable_variables)
+        },
     )
 
 
@@ -119,7 +128,7 @@ def _is_plain_dense(layer: Layer) -> bool:
 
     if type(layer) is not keras.layers.Dense or layer.non_trainable_variables:
         return False
-    return not (layer.activity_regularizer or any(one.regularizer for one in layer.weights))
+    return not (layer.activity_regularizer or any(weight.regularizer for weight in layer.weights))
 
 
 def _copy(layer: Layer, prefix: str, genes: Genes) -> Layer:

@@ -45,7 +45,7 @@ class Probe(Measure):
     tested: ClassVar[bool] = True
 
     def check(self, train: Rows, held_out: Rows) -> None:
-        if any(one.labels is None or not (one.labels >= 0).any() for one in (train, held_out)):
+        if any(rows.labels is None or not (rows.labels >= 0).any() for rows in (train, held_out)):
             raise neuroevo.RecipeError(
                 f"the fitness '{self.name}' needs rows with classes. Pass --label COLUMN."
             )

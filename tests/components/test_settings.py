@@ -18,24 +18,26 @@ RATES = {"batch_size": 16, "learning_rate": [1e-5, 0.05], "weight_decay": [0, 0.
 def test_settings_cover_their_range_and_never_leave_it(low, span, count, seed):
     spans, rng = {"a": Range(round(low, 6), round(low, 6) + span)}, np.random.default_rng(seed)
     family = ranges.spread(spans, count, rng)
-    assert sorted(int(spans["a"].position(one["a"]) * count) for one in family) == [*range(count)]
+    assert sorted(int(spans["a"].position(drawn["a"]) * count) for drawn in family) == [
+        *range(count)
+    ]
     for _ in range(50):
         family.append(ranges.blend(spans, family[-2:], 0.5, rng))
-    assert all(spans["a"].low <= one["a"] <= spans["a"].high for one in family)
+    assert all(spans["a"].low <= drawn["a"] <= spans["a"].high for drawn in family)
 
 
 def test_a_learning_rate_evolves_without_compiling_and_its_schedule_is_the_winners_own(images):
     plugin, log = spied("truncation")
     table = recipe(trainer=RATES, generations=6, strategy={"name": "spy", "population": 8})
     result = run(table, images, plugins=[plugin], report=True)
-    [stage], members = result.metrics["stages"], {m.id: m for one in log for m in one["after"]}
+    [stage], members = result.metrics["stages"], {m.id: m for entry in log for m in entry["after"]}
     assert stage["compilations"] == 3 and stage["settings"]["trainer.learning_rate"] > 3e-3
 
     member = members[stage["winner"]]
     for entry in reversed(stage["schedule"]):
         assert entry == {"generation": int(member.id.split(".")[0]), **member.settings}
         member = (
-            next(members[one] for one in member.parents if one in members)
+            next(members[parent] for parent in member.parents if parent in members)
             if entry["generation"] > 1
             else None
         )

@@ -22,17 +22,23 @@ def spied_run(images, strategy="truncation", options=None, plugins=(), **default
 
 
 def everyone(log):
-    return [one for entry in log for one in entry["before"] + entry["after"] if one.fitness]
+    return [
+        member for entry in log for member in entry["before"] + entry["after"] if member.fitness
+    ]
 
 
 @pytest.mark.parametrize(("genome", "strategy"), PAIRS)
 def test_the_winner_is_the_best_ever_and_scores_the_same_when_saved(images, genome, strategy):
     result, log = spied_run(images, strategy, genome=genome)
     [stage] = result.metrics["stages"]
-    best = min((one for one in everyone(log) if not one.fitness.shortfall), key=lambda m: m.error)
+    best = min(
+        (member for member in everyone(log) if not member.fitness.shortfall), key=lambda m: m.error
+    )
     assert (stage["winner"], stage["error"], stage["width"]) == (best.id, best.error, best.width)
     assert stage["stack_error"] == pytest.approx(best.error, rel=1e-4)
-    assert genome == "residual" or best.error < 0.7 * min(one.error for one in log[0]["before"])
+    assert genome == "residual" or best.error < 0.7 * min(
+        member.error for member in log[0]["before"]
+    )
     assert any(np.array_equal(result.encoder.get_weights()[0], a) for a in best.genes.values())
     assert list(result.history["generation"]) == [1, 2, 3, 4]
 
@@ -49,7 +55,9 @@ def test_populations_keep_their_size_and_hold_no_member_twice(images, strategy, 
     _, log = spied_run(images, strategy, options, genome=uncrossed, trainer="none")
     for entry in log:
         assert len(entry["after"]) == len({member.id for member in entry["after"]}) == size
-        assert not any(a.flags.writeable for one in entry["after"] for a in one.genes.values())
+        assert not any(
+            a.flags.writeable for member in entry["after"] for a in member.genes.values()
+        )
 
 
 @pytest.mark.parametrize("genome", LAYER_GENOMES)
@@ -196,7 +204,7 @@ def test_between_contests_one_child_has_all_its_siblings_rounds(images):
     trainer = {"batch_size": 16, "learning_rate": [0.01, 0.02]}
     result, log = spied_run(images, "merging", options, trainer=trainer)
     [stage] = result.metrics["stages"]
-    assert [[one.steps // 6 for one in entry["after"]] for entry in log] == [
+    assert [[member.steps // 6 for member in entry["after"]] for entry in log] == [
         [1, 1, 1],
         [4],
         [7],

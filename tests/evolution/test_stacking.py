@@ -55,7 +55,7 @@ def test_no_member_ever_exceeds_the_width_budget(images):
     growing = {"name": "evoae", "width_spread": 1.0, "mutation_rate": 1.0}
     table = recipe({"width": 4, "max_width": 4}, genome=growing, strategy="spy", generations=8)
     run(table, images, plugins=[plugin])
-    assert max(len(one.genes["code_bias"]) for entry in log for one in entry["after"]) == 4
+    assert max(len(member.genes["code_bias"]) for entry in log for member in entry["after"]) == 4
 
 
 def test_drifting_widths_compile_a_few_times(images):

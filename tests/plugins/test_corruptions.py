@@ -38,9 +38,9 @@ def test_noise_differs_by_member_is_the_same_batched_and_is_absent_from_scores(n
     corruption = {name: REGISTERED["corruption"][name]().given(DATA.rows)}
     single, batched = (engine(n, **corruption).train(TWINS, BATCHES, CLOCK, 7) for n in (1, 2))
     assert not np.allclose(single[0].genes["kernel"], single[1].genes["kernel"], atol=1e-5)
-    for one, other in zip(single, batched, strict=True):
-        np.testing.assert_allclose(one.genes["kernel"], other.genes["kernel"], atol=2e-5)
-        assert one.genes["kernel"].all()
+    for member, other in zip(single, batched, strict=True):
+        np.testing.assert_allclose(member.genes["kernel"], other.genes["kernel"], atol=2e-5)
+        assert member.genes["kernel"].all()
     assert engine(**corruption).score(single) == engine().score(single)
 
 
@@ -57,8 +57,8 @@ def test_rates_and_deviations_are_as_stated():
 
 def test_no_two_streams_or_neighbouring_seeds_share_draws():
     seeds = [ops.convert_to_tensor(pair, "int32") for pair in ([1, 2], [2, 2], [1, 3])]
-    seeds += [fork(one, stream) for one in seeds for stream in (0, 1, 2)]
-    draws = [np.asarray(uniform((4000,), one)) for one in [*seeds, fork(seeds[4], 1)]]
+    seeds += [fork(start, stream) for start in seeds for stream in (0, 1, 2)]
+    draws = [np.asarray(uniform((4000,), start)) for start in [*seeds, fork(seeds[4], 1)]]
     assert np.abs(np.corrcoef(draws) - np.eye(len(draws))).max() < 0.06
 
 

@@ -38,10 +38,10 @@ def test_children_repeat_with_the_seed_and_export_what_they_compute(name, seed, 
     genome = genome_named(name, inputs=6)
     sizes = [genome.draw_width(width, np.random.default_rng(seed + n)) for n in range(3)]
     mating, _ = family(genome, sizes, seed, positive=True)  # read-only, so no parent can change
-    brood, again = (genome.vary(mating, np.random.default_rng(seed)) for _ in range(2))
-    np.testing.assert_equal(brood, again)
+    offspring, again = (genome.vary(mating, np.random.default_rng(seed)) for _ in range(2))
+    np.testing.assert_equal(offspring, again)
 
-    child, x = freeze(brood[0]), np.random.default_rng(seed).random((3, 6), np.float32)
+    child, x = freeze(offspring[0]), np.random.default_rng(seed).random((3, 6), np.float32)
     stack = Stack(6).add(*genome.export(child), genome.output_activation)
     computed = activate(genome.output_activation, genome.apply(child, x))
     np.testing.assert_allclose(
@@ -89,7 +89,7 @@ class TestTied:
     def test_lasting_zeros_come_from_the_mother(self, mixing):
         genome = Tied(mixing=mixing, mutation_rate=0.4)
         mating, rng = family(genome, [10, 10])
-        mother, father = (genome.mutate(one, rng) for one in (mating.mother, mating.father))
+        mother, father = (genome.mutate(parent, rng) for parent in (mating.mother, mating.father))
         child = genome.crossover(mother, father, rng)
         assert np.array_equal(child["kernel"] == 0, mother["kernel"] == 0)
 

@@ -83,13 +83,13 @@ def test_post_training_starts_from_the_best_population_seen(images):
 
 @pytest.mark.parametrize("schedule", ["evo-batch", "mini-batch"])
 @pytest.mark.parametrize("options", [{"finalists": 1}, {"finalists": 4, "contest_every": 99}])
-def test_a_narrowing_brood_and_a_relay_still_take_the_shards_in_turn(
+def test_a_narrowing_offspring_and_a_relay_still_take_the_shards_in_turn(
     images, monkeypatch, schedule, options
 ):
     shards, train = [], Engine.train
 
     def watched(engine, members, batches, *rest):
-        shards.extend(int(one.min()) // 24 for one in batches)
+        shards.extend(int(rows.min()) // 24 for rows in batches)
         return train(engine, members, batches, *rest)
 
     monkeypatch.setattr(Engine, "train", watched)

@@ -148,8 +148,8 @@ def test_batched_members_train_and_score_as_single_ones_do(name):
         assert_same_genes(*pair)
 
     true = [
-        np.square(exported(genome, one.genes).predict(X[48:]) - X[48:]).sum() / 12
-        for one in trained
+        np.square(exported(genome, member.genes).predict(X[48:]) - X[48:]).sum() / 12
+        for member in trained
     ]
     assert single.score(trained) == pytest.approx(true, rel=1e-5)
     assert batched.score(trained) == pytest.approx(true, rel=1e-5)
@@ -205,8 +205,10 @@ def test_bfloat16_trains_as_float32_does_and_scores_in_float32(genome, per_call)
     members = [Member("", freeze(genome.create(70, 40, rng)), 40)] * 2
     batches = [np.arange(6 * 40, dtype=np.int32).reshape(6, 40)] * 2
     learner = Learner(genome, Reconstruction(), GradientDescent(optimizer="sgd", learning_rate=0.5))
-    exact, rounded = (Engine(learner, data, Plan(per_call, one)) for one in ("float32", "bfloat16"))
-    ours, theirs = (one.train(members, batches, CLOCK)[0] for one in (rounded, exact))
+    exact, rounded = (
+        Engine(learner, data, Plan(per_call, kind)) for kind in ("float32", "bfloat16")
+    )
+    ours, theirs = (runner.train(members, batches, CLOCK)[0] for runner in (rounded, exact))
     for name, start in members[0].genes.items():
         gap, step = ours.genes[name] - theirs.genes[name], theirs.genes[name] - start
         assert 0 < np.linalg.norm(gap) < 0.02 * np.linalg.norm(step)
@@ -214,7 +216,7 @@ def test_bfloat16_trains_as_float32_does_and_scores_in_float32(genome, per_call)
 
 
 def test_a_compiled_function_tells_names_and_types_apart():
-    doubled = jit(lambda arrays: {name: one + one for name, one in arrays.items()})
+    doubled = jit(lambda arrays: {name: array + array for name, array in arrays.items()})
     for name, dtype in [("a", "float32"), ("b", "float32"), ("b", "int32")]:
         [(key, result)] = doubled({name: np.ones(2, dtype)}).items()
         assert (key, np.asarray(result).dtype, np.asarray(result).tolist()) == (name, dtype, [2, 2])
