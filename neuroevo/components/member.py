@@ -1,6 +1,7 @@
 """A member of a population is plain, immutable data."""
 
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -17,7 +18,7 @@ class Fitness(base.Fitness):  # type: ignore[misc]
     """DEAP's fitness, minimising the shortfall from the constraints first and objectives second."""
 
     def __init__(self, shortfall: float = WORST, objectives: Iterable[float] = ()) -> None:
-        self.wvalues = (-shortfall, *[-value for value in objectives])
+        self.wvalues = (-shortfall, *map(operator.neg, objectives))
         if not math.isfinite(sum(self.wvalues)):
             self.wvalues = (-WORST,) * len(self.wvalues)  # one NaN corrupts every DEAP selector
 

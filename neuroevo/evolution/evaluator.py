@@ -60,21 +60,24 @@ class Evaluator:
         others = strategy.objectives[1:]
         # Without variation, nothing could make up for a genome's shortfall.
         constrained = self.stage.variation and strategy.breeds
-        earlier = len(self.scored)
+        plain, earlier = weights.keys() == {"error"}, len(self.scored)
         for member, error in zip(members, errors, strict=True):
-            measures = self._measures(member, error)
-            total = sum([weight * measures[name] for name, weight in weights.items()])
+            if plain:  # the usual case, kept short for large populations
+                measures, total = {"error": error}, weights["error"] * error
+            else:
+                measures = self._measures(member, error)
+                total = sum(weight * measures[name] for name, weight in weights.items())
             shortfall = strategy.shortfall(member)
             if constrained:
                 shortfall += learner.genome_at(member.settings).shortfall(member.genes)
-            objectives = [total, *[measures.get(name, member.width) for name in others]]
-            fitness = Fitness(shortfall, objectives)
+            rest = [measures.get(name, member.width) for name in others] if others else ()
+            fitness = Fitness(shortfall, (total, *rest))
             self.scored.append(member.replace(error=total, measures=measures, fitness=fitness))
         return self.scored[earlier:]
 
     def _measures(self, member: Member, error: float) -> dict[str, float]:
         fitness = self.stage.fitness
-        if not math.isfinite(error) or (len(fitness) == 1 and "error" in fitness):
+        if not math.isfinite(error):
             return dict.fromkeys(fitness, error)
         network, data = self.engine.network(member.replace(error=error)), self.engine.data
         rows = data.train, data.validation

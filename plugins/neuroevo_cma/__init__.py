@@ -7,7 +7,7 @@ import numpy as np
 from deap import cma
 
 import neuroevo
-from neuroevo import Array, Genes, Member, Toolbox, best_first, option, ravel, unravel
+from neuroevo import Array, Genes, Member, Toolbox, best_first, option, ravel, stack_genes, unravel
 
 MAX_VALUES = 3000
 """The covariance has the square of this, and is decomposed in each generation."""
@@ -63,18 +63,21 @@ class CmaEs(neuroevo.Strategy):
         selected = best_first(population)[: self.population // 2]
         if self.converged(state) or selected[0].diverged:
             return state
+        # A diverged member's genes may be NaN, so the best member stands in for it.
+        selected = [selected[0] if member.diverged else member for member in selected]
+        values = _matrix(selected)
         if selected[0].steps:
             # What training did to every member moves the distribution, but does not shape it.
-            trained = [ravel(member.genes) for member in population if not member.diverged]
-            state = state._replace(centroid=np.mean(trained, axis=0, dtype=float))
-        search = self._search(state)
-        # A diverged member's genes may be NaN, so the best member stands in for it.
-        search.update([_point(selected[0] if m.diverged else m, state) for m in selected])
-        return (
-            State.of(search, state.ancestor)
-            if np.isfinite(search.BD).all()
-            else state._replace(sigma=0.0)
-        )
+            trained = _matrix([member for member in population if not member.diverged])
+            state = state._replace(centroid=trained.mean(axis=0))
+            values = _within_reach(values, state)
+        points, search = list(values.view(_Point)), self._search(state)
+        for point, member in zip(points, selected, strict=True):
+            point.fitness = member.fitness
+        search.update(points)
+        if not np.isfinite(search.BD).all():
+            return state._replace(sigma=0.0)  # which counts as converged
+        return State.of(search, state.ancestor)
 
     def converged(self, state: State) -> bool:
         """Whether steps no longer change the genes, or the covariance is too flat to decompose."""
@@ -98,20 +101,21 @@ class _Point(np.ndarray):
     fitness: Any
 
 
-def _point(member: Member, state: State) -> _Point:
-    """Training takes a member far outside the distribution, which would blow its step size up.
+def _matrix(members: list[Member]) -> Array:
+    """A row for each member, as `ravel` gives it."""
+    genes = stack_genes([member.genes for member in members])
+    return np.hstack([genes[name].reshape(len(members), -1) for name in sorted(genes)], dtype=float)
 
-    So its step is cut to the length of a long sample, as in Hansen, "Injecting external solutions
-    into CMA-ES" (2011).
+
+def _within_reach(values: Array, state: State) -> Array:
+    """Cut each step to the length of a long sample, or training would blow the step size up.
+
+    This follows Hansen, "Injecting external solutions into CMA-ES" (2011).
     """
-    values = ravel(member.genes).astype(float)
-    if member.steps:
-        step, size = values - state.centroid, len(values)
-        length = np.linalg.norm(step @ state.B / state.diagD) / state.sigma
-        values = state.centroid + step / max(1, length / (math.sqrt(size) + 2 * size / (size + 2)))
-    point = values.view(_Point)
-    point.fitness = member.fitness
-    return point
+    steps, size = values - state.centroid, len(state.centroid)
+    lengths = np.linalg.norm(steps @ state.B / state.diagD, axis=1, keepdims=True) / state.sigma
+    longest = math.sqrt(size) + 2 * size / (size + 2)
+    return np.asarray(state.centroid + steps / np.maximum(1, lengths / longest))
 
 
 @neuroevo.hookimpl
