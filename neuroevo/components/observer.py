@@ -86,6 +86,8 @@ class StageSummary:
     schedule: list[Settings] = field(default_factory=list)
     """The settings of each generation in which the winner's lineage trained."""
     evaluations: int = 0
+    held_out: bool = True
+    """False if `stack_error` is on the training rows, as the run has no validation rows."""
 
 
 Event: TypeAlias = Generation | StageSummary

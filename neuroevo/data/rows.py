@@ -127,6 +127,23 @@ class Splits:
         """The rows that members are judged on: the training rows, if none were held out."""
         return self.rows[self.training_rows :] or self.rows
 
+    def fold(self, number: int, folds: int) -> Self:
+        """The training rows, with that fold of them held out. All folds have one size.
+
+        >>> splits = Splits(Rows(np.arange(6), labels=np.array([0, 0, 0, 1, 1, 1])), 6)
+        >>> [splits.fold(number, 3).validation.x.tolist() for number in range(3)]
+        [[0, 3], [1, 4], [2, 5]]
+        """
+        rows, folds = self.train, min(folds, self.training_rows)
+        keys = np.arange(len(rows)) if rows.copies is None else rows.copies
+        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        strata = next((by for by in (rows.labels, rows.targets) if by is not None), keys)
+        # Dealing the rows out in the label's order gives each fold every label in proportion.
+        dealt = np.argsort(np.lexsort((firsts, strata[firsts]))) % folds
+        order, held = np.lexsort((firsts[groups], dealt[groups])), len(rows) // folds
+        end = (number % folds + 1) * len(rows) // folds
+        return type(self)(rows[np.roll(order, -end)], max(1, len(rows) - held))
+
     def through(self, transform: Callable[[Array], Array]) -> Self:
         """The same rows as codes, of which none is missing."""
         codes = replace(self.rows, x=transform(self.rows.x), present=None, image_shape=None)

@@ -17,7 +17,7 @@ def evolve(
     """Advance `state` from wherever it is, pausing after the founders and each generation."""
     while advance(place, state, deadline):
         started, compilations = time.monotonic(), engine.compilations
-        step = Step(place, engine, seed, state)
+        step = Step(place, engine, seed, state, deadline)
         with step.seeded():
             offspring = step.generate()
             population = step.evaluate(offspring)
@@ -55,5 +55,7 @@ def stalled(place: Placement, state: State) -> bool:
 def _fit_horizon(place: Placement, state: State, pace: float, deadline: float) -> None:
     """Plan for the time left, keeping one generation for schedules to end in."""
     if 0 < state.generation < state.horizon and not state.post_rounds:
-        affordable = max(1, (deadline - time.monotonic()) / max(pace, 1e-12))
+        # Under folds every generation begins anew, so no schedule is left to end.
+        fewest = 0 if place.stage.folds else 1
+        affordable = max(fewest, (deadline - time.monotonic()) / max(pace, 1e-12))
         state.horizon = int(min(place.stage.generations, state.generation + affordable))

@@ -33,7 +33,7 @@ class Placement:
         except RecipeError as error:
             raise RecipeError(f"stages.{number}: {error}") from error
         self.learner = self.stage.learner
-        self.round = Round.of(stage, self.data.training_rows)
+        self.round = Round.of(stage, self.data_in(1).training_rows)
         self._widths: dict[Structure, int] = {}
 
     @cached_property
@@ -47,6 +47,11 @@ class Placement:
     def plan(self) -> Plan:
         parameters = sum(array.size for array in self.sample.genes.values())
         return Plan.of(self.stage, parameters, self.inputs, self.round.batch_size)
+
+    def data_in(self, generation: int) -> Splits:
+        """The rows that train and judge the members of that generation."""
+        folds = self.stage.folds
+        return self.data.fold(max(0, generation - 1), folds) if folds else self.data
 
     def network(self, member: Member) -> Stack:
         """The whole network, if this member wins."""

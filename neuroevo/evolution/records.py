@@ -7,6 +7,7 @@ import numpy as np
 from neuroevo.components.member import best_first
 from neuroevo.components.observer import Generation, StageSummary
 from neuroevo.components.stack import Stack
+from neuroevo.components.task import Simulation
 from neuroevo.evolution.placement import Placement
 from neuroevo.evolution.state import State
 from neuroevo.training.engine import Engine
@@ -59,4 +60,6 @@ def stage_summary(place: Placement, engine: Engine, state: State, stack: Stack) 
         settings=winner.settings,
         schedule=list(winner.schedule),
         evaluations=state.evaluations,
+        held_out=place.raw.training_rows < len(place.raw.rows)
+        or isinstance(stage.task, Simulation),
     )

@@ -31,7 +31,8 @@ def restore_strategy(place: Placement, engine: Engine, seed: int, state: State) 
 
 
 def check_best(place: Placement, engine: Engine, state: State) -> None:
-    if state.best and "error" in state.best.measures:
+    # Under folds, it was judged on other rows than the engine has now.
+    if state.best and "error" in state.best.measures and not place.stage.folds:
         _require_unchanged(place, state.best.measures["error"], engine.score([state.best])[0])
 
 

@@ -90,7 +90,7 @@ def build(
                 time.monotonic() - state.seconds,
                 budget.deadline(number, state.seconds),
             )
-            engine = engines(place.stage, place.data, place.plan)
+            engine = engines(place.stage, place.data_in(1), place.plan)
             if state.population:
                 check_best(place, engine, state)
                 restore_strategy(place, engine, recipe.seed, state)

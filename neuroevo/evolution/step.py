@@ -1,5 +1,6 @@
 """One generation, as the three operators that the loop calls."""
 
+import math
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
@@ -26,17 +27,23 @@ SELECTION, VARIATION, TRAINING, STRATEGY = range(4)
 class Step:
     """The generation, or the round of post-training, that `state` has advanced to."""
 
-    def __init__(self, place: Placement, engine: Engine, seed: int, state: State) -> None:
+    def __init__(
+        self, place: Placement, engine: Engine, seed: int, state: State, deadline: float = math.inf
+    ) -> None:
         self.place, self.seed, self.state = place, seed, state
         self.stage, self.number = place.stage, state.generation + state.post_rounds
         work, turn, turns = place.round, max(0, state.generation - 1), state.horizon
         if state.post_rounds:
             work = Round.after(self.stage, place.data.training_rows)
             turn, turns = state.post_rounds - 1, work.shards
+        if self.stage.folds:
+            engine.use(place.data_in(state.generation))
         rng, done = self._rng(TRAINING), state.rows_trained // max(1, work.rows_trained)
         self.evaluator = Evaluator(self.stage, engine, work, turn, turns, rng, self.number, done)
         self.variation = Variation(place, state, self._rng(VARIATION))
-        self.toolbox = Toolbox(state, self.variation, self.evaluator, partial(self._rng, STRATEGY))
+        self.toolbox = Toolbox(
+            state, self.variation, self.evaluator, partial(self._rng, STRATEGY), deadline
+        )
 
     def seeded(self) -> AbstractContextManager[None]:
         """Within this, the generation's position decides what DEAP draws."""

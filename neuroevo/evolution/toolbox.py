@@ -21,17 +21,24 @@ class Toolbox(base.Toolbox):  # type: ignore[misc]
       archive has kept so far.
     - `rng` is a NumPy generator for the strategy's own draws. The global generators of `random`
       and NumPy, which DEAP uses, are seeded for each generation too.
+    - `deadline` is when the stage's time is up, by `time.monotonic`. The loop fits the number of
+      generations to it, so only a strategy whose generations are long needs to look.
     - `memory` is a dictionary of NumPy arrays that lasts through the stage and is checkpointed,
       for a strategy that has `select` and `renew` and so no state of its own.
     """
 
     def __init__(
-        self, state: State, variation: Variation, evaluator: Evaluator, rng: Callable[[], Generator]
+        self,
+        state: State,
+        variation: Variation,
+        evaluator: Evaluator,
+        rng: Callable[[], Generator],
+        deadline: float,
     ) -> None:
         super().__init__()
         self.generation, self.generations = state.generation, state.horizon
         self.population, self.archive = list(state.population), list(state.archive)
-        self.memory = state.memory
+        self.memory, self.deadline = state.memory, deadline
         self.selected: list[Member] | None = None
         """The members that selection kept, from which the survival of offspring is counted."""
         self._variation, self._evaluator, self._rng = variation, evaluator, rng

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,12 +44,8 @@ class Variation:
 
     @private_random()
     def create(self, count: int, same_width: bool) -> list[Member]:
-        def founder(settings: Settings, rng: Generator) -> Genes:
-            genome, usual = self.place.learner.genome_at(settings), self.place.width
-            width = min(usual if same_width else genome.draw_width(usual, rng), widest)
-            return freeze(genome.create(self.place.inputs, width, rng))
-
-        drawn, widest = ranges.spread(self.spans, count, self.rng), self.stage.max_width
+        founder = partial(self._new_genes, same_width=same_width)
+        drawn = ranges.spread(self.spans, count, self.rng)
         if self.stage.founders:
             return list(map(self._given, itertools.cycle(self.stage.founders.members), drawn))
         if self.stage.strategy.common_ancestor:
@@ -61,6 +58,8 @@ class Variation:
         couples, earlier = list(itertools.islice(pairs, count)), len(self.children)
         fresh = iter(ranges.spread(self.spans, count, self.rng))
         children = self._stacked if self._can_stack(couples) else self._one_by_one
+        if self.stage.folds:
+            children = self._untrained
         with private_random():
             for child in itertools.islice(children(couples, fresh), count):
                 self.children.append(child)
@@ -74,6 +73,21 @@ class Variation:
             carried = first.carried if first.carried and same_shapes(genes, first.genes) else None
             adopted.append(self._birth(genes, blended, first, parents=ids, carried=carried))
         return adopted
+
+    def _new_genes(self, settings: Settings, rng: Generator, same_width: bool = False) -> Genes:
+        genome, usual = self.place.learner.genome_at(settings), self.place.width
+        width = min(usual if same_width else genome.draw_width(usual, rng), self.stage.max_width)
+        return freeze(genome.create(self.place.inputs, width, rng))
+
+    def _untrained(
+        self, couples: list[Sequence[Member]], fresh: Iterator[Settings]
+    ) -> Iterator[Member]:
+        """Children that inherit only settings, as their parents trained on the fold to come."""
+        for mother, father in couples:
+            varies = self.stage.variation
+            settings = self._settings(mother, father, fresh) if varies else mother.settings
+            genes, ids = self._new_genes(settings, self.rng.spawn(1)[0]), (mother.id, father.id)
+            yield self._birth(genes, settings, parents=ids, schedule=mother.schedule)
 
     def _one_by_one(
         self, couples: list[Sequence[Member]], fresh: Iterator[Settings]

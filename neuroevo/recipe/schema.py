@@ -65,6 +65,9 @@ class Stage(Options):
     variation: bool = option(True, "If false, children are copies of their parents.")
     data_schedule: str = option("full", "Which rows a member trains on.")
     shards: int = option(0, "Parts that a schedule cuts the rows into; 0 is one a trainee.", ge=0)
+    folds: int = option(
+        0, "Hold out one of this many parts of the training rows in each generation.", ge=0
+    )
     post_training: PostTraining = option("none", "Training after the last generation.")
     precision: Literal["auto", "float32", "bfloat16"] = option("auto", "Of training's products.")
     members_per_call: int = option(
@@ -103,6 +106,10 @@ class Stage(Options):
             raise ValueError("trainer.epochs cannot be a range, as all members get equal work")
         if isinstance(self.task, Simulation) and self.trainer.epochs:
             raise ValueError(f"the task '{self.task.name}' has no gradient; set trainer = 'none'")
+        if self.folds == 1:
+            raise ValueError("one fold leaves no rows to train on; set folds to 0, or 2 or more")
+        if self.folds and self.post_training != "none":
+            raise ValueError("post_training would train members on the folds that judge them")
         for name, corruption in self.corruptions.items():
             if corruption.needs_code and not isinstance(self.genome, AutoencoderGenome):
                 raise ValueError(f"{name} needs a code, and '{self.genome.name}' has none")

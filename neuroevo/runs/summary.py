@@ -19,6 +19,7 @@ def score_text(score: str, value: float) -> str:
 def stage_table(metrics: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The headings, and a row for each stage."""
     stages = metrics["stages"]
+    judged_on = "Validation" if stages[-1].get("held_out", True) else "Training"
     columns = {
         "Stage": [f"{stage['stage']} {stage['genome']}" for stage in stages],
         "Width": [str(stage["width"]) for stage in stages],
@@ -27,7 +28,7 @@ def stage_table(metrics: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
             f"{stage.get('offspring_survival', 0):.0%}" if stage.get("children_judged") else ""
             for stage in stages
         ],
-        "Validation error": [f"{stage['stack_error']:.4g}" for stage in stages],
+        f"{judged_on} error": [f"{stage['stack_error']:.4g}" for stage in stages],
         "Seconds": [f"{stage['seconds']:.1f}" for stage in stages],
     }
     columns = {heading: cells for heading, cells in columns.items() if any(cells)}

@@ -87,7 +87,7 @@ class Cluster:
     def engine(self, stage: Stage, data: Splits, plan: Plan) -> Engine:
         return RemoteEngine(stage, data, plan, self.share_out)
 
-    def share_out(self, stage: Any, jobs: Sequence[Job]) -> tuple[list[Any], int]:
+    def share_out(self, stage: list[Any], jobs: Sequence[Job]) -> tuple[list[Any], int]:
         """Each job's result, and the most that a worker has compiled.
 
         A job goes to the same worker in each generation, for as long as none joins or dies.
@@ -101,7 +101,7 @@ class Cluster:
             workers = self._ready(len(left))[: len(left)]
             shares = {worker: left[n :: len(workers)] for n, worker in enumerate(workers)}
             replies = {
-                worker: worker.work.remote([stage], [jobs[place] for place in share])
+                worker: worker.work.remote(stage, [jobs[place] for place in share])
                 for worker, share in shares.items()
             }
             for worker, reply in replies.items():

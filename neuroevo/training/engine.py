@@ -44,12 +44,18 @@ class Call(NamedTuple):
 
 class Engine:
     def __init__(self, learner: Learner, data: Splits, plan: Plan) -> None:
-        self.learner, self.data, self.plan = learner, data, plan
+        self.learner, self.plan = learner, plan
         self.axes = learner.genome.width_axes if plan.pad else {}
         self.compilations = 0
         self._programs = lru_cache(MAX_PROGRAMS)(self._new_program)
         self._lock = threading.Lock()
+        self.use(data)
+
+    def use(self, data: Splits) -> None:
+        """Train and score on these rows from now on. If the sizes stay, nothing compiles again."""
+        self.data = data
         self._validation = _blocks(len(data.rows) - len(data.validation), len(data.rows))
+        vars(self).pop("_rows", None)
 
     def train(
         self, members: Sequence[Member], batches: Sequence[Array], clock: Clock, seed: int = 0

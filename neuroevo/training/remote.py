@@ -41,11 +41,17 @@ class Worker:
 
     @attributing_errors()
     def work(self, stage: list[Any], jobs: list[Job]) -> tuple[list[Any], int]:
-        """`stage` is a reference to a shared object, in a list so that Ray does not fetch it."""
+        """`stage` refers to its learner and plan, and to its validation rows.
+
+        They are in a list so that Ray does not fetch them.
+        """
         import ray
 
-        if stage != getattr(self, "stage", None):
-            self.engine: Engine = Engine(*ray.get(stage[0]))
+        if stage != (known := getattr(self, "stage", [None])):
+            (learner, plan), validation = ray.get(stage)
+            if stage[0] != known[0]:
+                self.engine: Engine = Engine(learner, validation, plan)
+            self.engine.use(validation)
             self.stage, self.shards = stage, dict[tuple[Any, ...], Batch]()
         return list(map(self._do, jobs)), self.engine.compilations
 
@@ -68,9 +74,14 @@ class RemoteEngine(Engine):
 
     def __init__(self, stage: Stage, data: Splits, plan: Plan, share_out: ShareOut) -> None:
         super().__init__(stage.learner, data, plan)
-        self.share_out, self._shared = share_out, dict[range, Any]()
+        self.share_out = share_out
         shape = Round.of(stage, data.training_rows)
         self.spans = [*map(shape.span, range(shape.shards)), range(data.training_rows)]
+
+    def use(self, data: Splits) -> None:
+        super().use(data)
+        self._shared = dict[range, Any]()
+        self._held_out: Any = None
 
     @cached_property
     def _stage(self) -> Any:
@@ -79,7 +90,7 @@ class RemoteEngine(Engine):
         for name, module in list(sys.modules.items()):
             if "@" in name:  # a recipe's own file, which other machines do not have
                 ray.cloudpickle.register_pickle_by_value(module)
-        return ray.put((self.learner, Splits(self.data.validation, 0), self.plan))
+        return ray.put((self.learner, self.plan))
 
     def train_calls(self, calls: Sequence[Call]) -> list[Member]:
         trained = self._ask([self._located(call) for call in calls])
@@ -90,9 +101,12 @@ class RemoteEngine(Engine):
         return self._ask(groups)
 
     def _ask(self, jobs: Sequence[Job]) -> list[Any]:
+        import ray
+
         if not jobs:
             return []
-        results, self.compilations = self.share_out(self._stage, jobs)
+        self._held_out = self._held_out or ray.put(Splits(self.data.validation, 0))
+        results, self.compilations = self.share_out([self._stage, self._held_out], jobs)
         return [item for result in results for item in result]
 
     def _located(self, call: Call) -> Training:

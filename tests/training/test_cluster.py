@@ -45,7 +45,7 @@ def test_results_do_not_depend_on_workers_even_if_a_node_dies(images, monkeypatc
     source.write_text(source.read_text() + OWN_TASK)
     table = recipe(
         {"width": 6, "genome": "third-party", "task": "own", "data_schedule": "evo-batch"},
-        {"genome": "fine-tune", "generations": 1, "members_per_call": 0},
+        {"genome": "fine-tune", "generations": 2, "members_per_call": 0, "folds": 3},
         strategy={"name": "tournament", "population": 4},
         trainer={"batch_size": 8, "learning_rate": [0.003, 0.03]},
         members_per_call=1,
