@@ -1,6 +1,7 @@
 """`neuroevo.Search`: evolution by ask and tell, for fitness that is measured elsewhere."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from neuroevo.components.stack import Stack
 from neuroevo.components.task import Act, BlackBox, Simulation
 from neuroevo.data.preparation import RawData
 from neuroevo.data.rows import Rows
-from neuroevo.errors import DataError, NeuroevoError, RecipeError
+from neuroevo.errors import DataError, DivergedError, NeuroevoError, RecipeError
 from neuroevo.evolution.dry_run import dry_run
 from neuroevo.evolution.loop import stalled
 from neuroevo.evolution.placement import Placement
@@ -81,10 +82,12 @@ class Search:
 
     @in_float32()
     @attributing_errors()
-    def tell(self, members: Sequence[Member | str], errors: Iterable[float]) -> None:
+    def tell(self, members: Sequence[Member | str] | Member | str, errors: Any) -> None:
         """Give the errors of some or all of those members, or of their ids. NaN ranks last."""
+        if isinstance(members, Member | str):
+            members, errors = [members], np.ravel(errors)
         ids = [member if isinstance(member, str) else member.id for member in members]
-        values = list(map(float, errors))
+        values = np.array(list(errors), float).ravel().tolist()
         if len(ids) != len(values):
             raise ValueError(f"There are {len(ids)} members, but {len(values)} errors.")
         waiting = {member.id for member in self.ask()}
@@ -129,7 +132,10 @@ class Search:
 
     def predict(self, members: Sequence[Member], x: Array) -> Array:
         """Many members' outputs for the same rows, compiled: (members, rows, outputs)."""
-        return self._engine.outputs(members, np.asarray(x, np.float32))
+        rows, inputs = np.asarray(x, np.float32), self._place.inputs
+        if rows.shape[1:] != (inputs,):
+            raise DataError(f"Expected a matrix with {inputs} columns; got the shape {rows.shape}.")
+        return self._engine.outputs(members, rows)
 
     @in_float32()
     def model(self, member: Member | None = None) -> Any:
@@ -160,6 +166,8 @@ class Search:
         search, path = cls.__new__(cls), Path(path).expanduser()
         with reading(path):
             saved = storage.load(path)
+            if "told" not in saved:
+                raise NeuroevoError(f"{path} was not written by Search.save.")
             table, state = json.loads(saved["recipe"]), State(**saved["state"])
             table["stages"][0]["founders"] = saved["founders"]
         job = Job.load(*prepare(table, {}, [*plugins, Elsewhere], data=data, trusted=False), data)
@@ -187,8 +195,15 @@ class Search:
             state = replace(self._state.snapshot(), generation=number, horizon=horizon)
             step = Step(self._place, self._engine, self._job.recipe.seed, state)
             step.evaluator.scores_itself = False
-            with step.seeded():
-                self._asked = step, step.generate()
+            with step.running():
+                offspring = step.generate()
+            if step.evaluator.unscored - {member.id for member in offspring}:
+                raise RecipeError(
+                    f"The strategy '{self._place.stage.strategy.name}' chooses among members while "
+                    "it makes them, which needs errors that a search has not yet been told. Have "
+                    "it return all its new members, and choose in 'select' or 'update'."
+                )
+            self._asked = step, offspring
         return self._asked
 
     def _waiting(self) -> list[Member]:
@@ -198,9 +213,11 @@ class Search:
     def _finish(self) -> None:
         (step, offspring), told = self._generation(), self._told
         self._asked, self._told = None, {}
+        if all(math.isnan(told[m.id]) if m.id in told else m.diverged for m in offspring):
+            raise DivergedError("No member has an error that is a number. Ask and tell again.")
         new = [member for member in offspring if member.fitness is None]
-        rated = dict(zip(new, step.evaluator.rate(new, [told[m.id] for m in new]), strict=True))
-        with step.seeded():
+        with step.running():
+            rated = dict(zip(new, step.evaluator.rate(new, [told[m.id] for m in new]), strict=True))
             step.update(step.evaluate([rated.get(member, member) for member in offspring]))
         self._state = step.state
 

@@ -206,6 +206,29 @@ class Growing(neuroevo.AutoencoderGenome):
         return neuroevo.dense(genes["w"]), [neuroevo.dense(genes["w"].T), *top]
 
 
+class Supernet(neuroevo.AutoencoderGenome):
+    """Its mask turns nodes off, and its export leaves them out."""
+
+    def create(self, inputs, width, rng):
+        return {"w": rng.normal(0, 0.3, (inputs, 2 * width)), "mask": np.arange(2 * width) % 2}
+
+    def encode(self, genes, x):
+        return ops.sigmoid(ops.matmul(x, genes["w"])) * genes["mask"]
+
+    def decode(self, genes, code):
+        return ops.matmul(code, ops.transpose(genes["w"]))
+
+    def track(self, genes, x):
+        return {"mask": genes["mask"]}
+
+    def mutate(self, genes, rng):
+        return genes | {"mask": np.append(1, rng.integers(2, size=len(genes["mask"]) - 1))}
+
+    def export(self, genes):
+        kernel = genes["w"][:, genes["mask"] == 1]
+        return neuroevo.dense(kernel, activation="sigmoid"), neuroevo.dense(kernel.T)
+
+
 class Shrink(neuroevo.AutoencoderGenome):
     """A linear autoencoder whose mutation halves some hidden nodes."""
 

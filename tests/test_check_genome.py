@@ -5,7 +5,7 @@ import neuroevo
 from neuroevo import ops
 from neuroevo.testing import ContractError, check_genome
 from neuroevo_keras.examples import conv_autoencoder
-from support import REGISTERED, Growing, Shrink
+from support import REGISTERED, Growing, Shrink, Supernet
 
 pytestmark = pytest.mark.backend
 
@@ -17,29 +17,6 @@ def test_every_genome_keeps_the_contract(name):
         check_genome(genome(build=conv_autoencoder, noise=0.1), shape=(6, 5, 1))
     else:
         check_genome(genome)
-
-
-class Supernet(neuroevo.AutoencoderGenome):
-    """Its mask turns nodes off, and its export leaves them out."""
-
-    def create(self, inputs, width, rng):
-        return {"w": rng.normal(0, 0.3, (inputs, 2 * width)), "mask": np.arange(2 * width) % 2}
-
-    def encode(self, genes, x):
-        return ops.sigmoid(ops.matmul(x, genes["w"])) * genes["mask"]
-
-    def decode(self, genes, code):
-        return ops.matmul(code, ops.transpose(genes["w"]))
-
-    def track(self, genes, x):
-        return {"mask": genes["mask"]}
-
-    def mutate(self, genes, rng):
-        return genes | {"mask": np.append(1, rng.integers(2, size=len(genes["mask"]) - 1))}
-
-    def export(self, genes):
-        kernel = genes["w"][:, genes["mask"] == 1]
-        return neuroevo.dense(kernel, activation="sigmoid"), neuroevo.dense(kernel.T)
 
 
 @pytest.mark.parametrize("genome", [Growing, Supernet])

@@ -95,3 +95,9 @@ def test_without_variation_a_strategy_that_adopts_genes_only_selects(images, str
     run(table, images, plugins=[plugin])
     founders = {member.genes["kernel"].tobytes() for member in log[0]["before"]}
     assert {m.genes["kernel"].tobytes() for entry in log for m in entry["after"]} <= founders
+
+
+def test_a_stage_with_a_tolerance_has_controls_without_a_front(images):
+    table = recipe(genome="evoae", strategy="nsga2", tolerance=0.1, generations=1)
+    methods = neuroevo.compare(table, data=images, seeds=1, controls=["long-run"], quiet=True)
+    assert methods["methods"][1]["width"] == 5

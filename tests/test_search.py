@@ -91,3 +91,15 @@ def test_loading_imports_no_file_unasked(tmp_path):
     with pytest.raises(neuroevo.NeuroevoError, match="not imported unasked"):
         Search.load("search.npz")
     assert (tmp_path / "imports").read_text() == "."
+
+
+def test_a_strategy_that_needs_errors_while_it_generates_is_refused():
+    class Plus(neuroevo.Strategy):
+        def renew(self, selected, toolbox):
+            children = toolbox.train(toolbox.breed([selected[:2]], 1))
+            return neuroevo.best_first(selected + children)[: self.population]
+
+    search = searching(Plus)
+    search.tell(members := search.ask(), errors(members))
+    with pytest.raises(neuroevo.RecipeError, match="chooses among members while it makes them"):
+        search.ask()

@@ -1,7 +1,7 @@
 """The base of all that a plugin registers."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args, get_origin
 
 from pydantic import (
     PrivateAttr,
@@ -11,6 +11,9 @@ from pydantic import (
 
 from neuroevo.components.ranges import Range
 from neuroevo.options import Options
+
+NONE = {"none": True}
+"""How a stored recipe says `None`, for an option whose default is something else."""
 
 
 class Component(Options):
@@ -59,6 +62,23 @@ class Component(Options):
         component._ranges = ranges
         return component
 
+    @model_validator(mode="before")
+    @classmethod
+    def _read_what_toml_lacks(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        restored = dict(table)
+        for key in table.keys() & cls.model_fields.keys():
+            kind = cls.model_fields[key].annotation
+            if isinstance(table[key], dict) and table[key] == NONE:
+                restored[key] = None
+            elif isinstance(table[key], list) and tuple in map(get_origin, (kind, *get_args(kind))):
+                restored[key] = table[key] if get_origin(kind) is list else tuple(table[key])
+        return restored
+
     @model_serializer(mode="wrap")
-    def _write_ranges(self, serialise: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
-        return serialise(self) | {key: [span.low, span.high] for key, span in self._ranges.items()}
+    def _write_options(self, serialise: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        fields = type(self).model_fields
+        nones = [k for k in fields if getattr(self, k) is None and fields[k].default is not None]
+        ranges = {key: [span.low, span.high] for key, span in self._ranges.items()}
+        return serialise(self) | dict.fromkeys(nones, NONE) | ranges

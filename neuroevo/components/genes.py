@@ -24,6 +24,11 @@ def freeze(genes: Genes) -> Genes:
     return frozen
 
 
+def frozen_copy(genes: Genes) -> Genes:
+    """`freeze`, for arrays that their owner may go on to change."""
+    return freeze({name: np.array(array, np.float32) for name, array in genes.items()})
+
+
 def is_kernel(array: Any) -> bool:
     """Tell weights, which may be zeroed and decayed, from biases."""
     return len(array.shape) > 1

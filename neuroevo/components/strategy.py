@@ -99,4 +99,4 @@ class Strategy(Component):
     @classmethod
     def unimplemented(cls) -> list[str]:
         idle = cls.generate is Strategy.generate and cls.renew is Strategy.renew
-        return super().unimplemented() + ["renew or generate"] * idle
+        return ["renew or generate"] if idle else super().unimplemented()

@@ -12,7 +12,7 @@ from neuroevo.components.task import Simulation
 from neuroevo.components.trainer import Clock
 from neuroevo.data.rows import Splits
 from neuroevo.errors import RecipeError
-from neuroevo.evolution.memory import check_memory, check_width
+from neuroevo.evolution.limits import check_memory, check_width
 from neuroevo.evolution.placement import Placement
 from neuroevo.recipe.schema import Recipe
 from neuroevo.training.batches import Round
@@ -34,7 +34,7 @@ def dry_run(
             rounds.append((after, after.shards))
         shapes, inputs = [shape for shape, _ in rounds], stack.width
 
-        # The layer's own kernel gives a floor before anything of its size is made.
+        # Check the least that the layer can need first, so that a huge member is never made.
         check_memory(stage, number, shapes, len(data.rows), inputs, inputs * (stage.width or 0))
         if not resumed:
             check_width(stage, number, inputs)

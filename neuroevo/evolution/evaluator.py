@@ -28,6 +28,8 @@ class Evaluator:
     """By all members in earlier generations, so that fewer offspring still meet every shard."""
     scores_itself: bool = True
     """False if errors are measured elsewhere, and arrive through `rate`."""
+    unscored: set[str] = field(default_factory=set)
+    """The ids that `train` has handed back without a fitness, for that reason."""
     rounds: int = 0
     scored: list[Member] = field(default_factory=list)
 
@@ -43,7 +45,10 @@ class Evaluator:
             self.rounds += len(members)
             if self.scores_itself:
                 return self.rate(members, [member.error for member in members])
-        return self.score(members) if self.scores_itself else members
+        if self.scores_itself:
+            return self.score(members)
+        self.unscored |= {member.id for member in members if member.fitness is None}
+        return members
 
     def score(self, members: Sequence[Member]) -> list[Member]:
         """The members in the same order, with a fitness for those that had none."""

@@ -18,7 +18,7 @@ def evolve(
     while advance(place, state, deadline):
         started, compilations = time.monotonic(), engine.compilations
         step = Step(place, engine, seed, state, deadline)
-        with step.seeded():
+        with step.running():
             offspring = step.generate()
             population = step.evaluate(offspring)
             step.update(population)

@@ -2,7 +2,10 @@
 
 from functools import cached_property
 
-from neuroevo.components.genes import Genes, Structure, freeze, structure
+import numpy as np
+
+from neuroevo.components.genes import Genes, freeze, is_mask, structure
+from neuroevo.components.genome import AutoencoderGenome
 from neuroevo.components.member import Member
 from neuroevo.components.stack import Stack
 from neuroevo.data.rows import Splits
@@ -34,7 +37,8 @@ class Placement:
             raise RecipeError(f"stages.{number}: {error}") from error
         self.learner = self.stage.learner
         self.round = Round.of(stage, self.data_in(1).training_rows)
-        self._widths: dict[Structure, int] = {}
+        self._axes, self._has_code = genome.width_axes, isinstance(genome, AutoencoderGenome)
+        self._widths: dict[object, int] = {}
 
     @cached_property
     def sample(self) -> Member:
@@ -65,10 +69,21 @@ class Placement:
 
     def width_of(self, genes: Genes) -> int:
         """The size of a member's code. Only its export can tell, for a structure that is new."""
-        if axes := self.stage.genome.width_axes:
-            return width_of(genes, axes)
-        if not self._widths:
-            self._widths[structure(self.sample.genes)] = self.width
-        if (key := structure(genes)) not in self._widths:
-            self._widths[key] = self.network(Member("", genes, 0)).width
+        if self._axes:
+            return width_of(genes, self._axes)
+        if not self._has_code:
+            return self.width
+        if (key := self._sizes(genes)) not in self._widths:
+            sample = self.sample.genes
+            usual = key == self._sizes(sample) and all(sample[name].all() for name in self._masks)
+            self._widths[key] = self.width if usual else self.network(Member("", genes, 0)).width
         return self._widths[key]
+
+    def _sizes(self, genes: Genes) -> tuple[object, ...]:
+        """All that the size of a code can depend on."""
+        return structure(genes), *[np.count_nonzero(genes.get(name, 0)) for name in self._masks]
+
+    @cached_property
+    def _masks(self) -> list[str]:
+        """The genes that may turn nodes off."""
+        return [n for n, gene in self.sample.genes.items() if gene.ndim == 1 and is_mask(gene)]

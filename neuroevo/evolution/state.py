@@ -2,12 +2,27 @@
 
 import copy
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, Self
 
 from neuroevo.backend import Array
 from neuroevo.components.member import Member
 from neuroevo.components.observer import StageSummary
+
+
+class Record(dict[str, Any]):
+    """The fields of a dataclass or a named tuple from a checkpoint, which holds no classes."""
+
+    def __init__(self, class_name: str, values: dict[str, Any]) -> None:
+        super().__init__(values)
+        self.class_name = class_name
+
+
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """Those of a dataclass or a named tuple."""
+    if is_dataclass(value):
+        return {part.name: getattr(value, part.name) for part in fields(value)}
+    return dict(value._asdict()) if hasattr(value, "_asdict") else None
 
 
 @dataclass
@@ -30,7 +45,7 @@ class State:
     memory: dict[str, Array] = field(default_factory=dict)
     """The strategy's `toolbox.memory`."""
     update_due: bool = False
-    """True if the strategy has yet to see the population."""
+    """True if the strategy has yet to see the population, as in an older checkpoint."""
 
     best_population: list[Member] = field(default_factory=list)
     """The one with the lowest mean, which patience counts from and post-training starts from."""

@@ -1,15 +1,14 @@
 """One generation, as the three operators that the loop calls."""
 
+import gc
 import math
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, partial
-
-from numpy.random import Generator
 
 from neuroevo.components.member import Member, best_first
 from neuroevo.components.observer import Generation
-from neuroevo.errors import DivergedError
+from neuroevo.errors import DivergedError, PluginError
 from neuroevo.evolution.evaluator import Evaluator
 from neuroevo.evolution.placement import Placement
 from neuroevo.evolution.records import generation_record
@@ -30,8 +29,9 @@ class Step:
     def __init__(
         self, place: Placement, engine: Engine, seed: int, state: State, deadline: float = math.inf
     ) -> None:
-        self.place, self.seed, self.state = place, seed, state
+        self.place, self.state = place, state
         self.stage, self.number = place.stage, state.generation + state.post_rounds
+        self._rng = partial(generator, seed, place.number, self.number)
         work, turn, turns = place.round, max(0, state.generation - 1), state.horizon
         if state.post_rounds:
             work = Round.after(self.stage, place.data.training_rows)
@@ -45,9 +45,20 @@ class Step:
             state, self.variation, self.evaluator, partial(self._rng, STRATEGY), deadline
         )
 
-    def seeded(self) -> AbstractContextManager[None]:
-        """Within this, the generation's position decides what DEAP draws."""
-        return seeded_random(self._rng(SELECTION))
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Within this, the generation's position decides what DEAP draws.
+
+        Garbage is also collected less often for a large population, since each full collection
+        walks through all of the backend's objects too.
+        """
+        usual = gc.get_threshold()
+        gc.set_threshold(usual[0] and max(usual[0], 20 * self.stage.strategy.population))
+        try:
+            with seeded_random(self._rng(SELECTION)):
+                yield
+        finally:
+            gc.set_threshold(*usual)
 
     def generate(self) -> list[Member]:
         state, strategy = self.state, self.stage.strategy
@@ -56,7 +67,13 @@ class Step:
             return self.toolbox.train(state.best_population if first else state.population)
         if not state.population:
             state.strategy = strategy.initial_state(self.toolbox)
-        return list(strategy.generate(state.strategy, self.toolbox))
+        members = list(strategy.generate(state.strategy, self.toolbox))
+        if not members or not all(isinstance(member, Member) for member in members):
+            raise PluginError(
+                f"The strategy '{strategy.name}' should give a list of members, and at least one. "
+                "To make a member of genes, call toolbox.adopt."
+            )
+        return members
 
     def evaluate(self, members: list[Member]) -> list[Member]:
         population = self.evaluator.score(members)
@@ -125,6 +142,3 @@ class Step:
             "Lower trainer.learning_rate: in a run folder's recipe.toml, 'neuroevo resume' then "
             "keeps the stages before this one."
         )
-
-    def _rng(self, purpose: int) -> Generator:
-        return generator(self.seed, self.place.number, self.number, purpose)

@@ -6,7 +6,7 @@ from functools import cached_property
 from deap import base
 from numpy.random import Generator
 
-from neuroevo.components.genes import Genes, freeze, unstack_genes
+from neuroevo.components.genes import Genes, frozen_copy, unstack_genes
 from neuroevo.components.member import Member
 from neuroevo.evolution.evaluator import Evaluator
 from neuroevo.evolution.state import State
@@ -57,11 +57,11 @@ class Toolbox(base.Toolbox):  # type: ignore[misc]
 
     def adopt(self, genes: Genes, parents: Sequence[Member]) -> Member:
         """A member with genes that the strategy made. It carries on its first parent's training."""
-        return self._variation.adopt([freeze(genes)], parents)[0]
+        return self._variation.adopt([frozen_copy(genes)], parents)[0]
 
     def adopt_stacked(self, genes: Genes, parents: Sequence[Member]) -> list[Member]:
         """The same for a whole population, whose members run along each gene's first axis."""
-        return self._variation.adopt(unstack_genes(freeze(genes)), parents)
+        return self._variation.adopt(unstack_genes(frozen_copy(genes)), parents)
 
     def train(self, members: Sequence[Member], at: tuple[int, int] | None = None) -> list[Member]:
         """The members after a round of local search, scored.

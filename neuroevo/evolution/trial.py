@@ -45,6 +45,8 @@ class Trial:
 
     def _fit(self, stage: Stage, done: StageSummary) -> Stage:
         stage, rows = stage.replace(patience=0, post_training="none"), done.rows_trained
+        if len(stage.strategy.objectives) == 1:
+            stage = stage.replace(tolerance=0.0)
         if not rows:
             return stage.replace(generations=done.generations)
         shape = Round.of(stage, stage.rows_of(self.data).training_rows)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pydantic_core import core_schema
 
-from neuroevo.components.genes import freeze
+from neuroevo.components.genes import frozen_copy
 from neuroevo.components.member import Member
 
 
@@ -30,8 +30,9 @@ class Founders:
         listed = given if isinstance(given, list | tuple) else [given]
         if not listed or not all(isinstance(item, Member | Mapping) for item in listed):
             raise ValueError("should be a run's folder or, from Python, a list of members or genes")
-        members = (item if isinstance(item, Member) else Member("", item, 0) for item in listed)
-        return cls("", tuple(member.replace(genes=freeze(member.genes)) for member in members))
+        members = [item if isinstance(item, Member) else Member("", item, 0) for item in listed]
+        sound = [member for member in members if not member.diverged] or members
+        return cls("", tuple(member.replace(genes=frozen_copy(member.genes)) for member in sound))
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:

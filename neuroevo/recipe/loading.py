@@ -91,7 +91,7 @@ def load_recipe(
     except ValidationError as error:
         # A mistake in the defaults shows in every stage, and is worth one line.
         lines = dict.fromkeys(explain(problem, table) for problem in error.errors())
-        name = "" if isinstance(recipe, dict | Recipe) else f" {recipe_name(recipe)}"
+        name = "" if recipe_name(recipe) == "recipe" else f" {recipe_name(recipe)}"
         heading = f"The recipe{name} is not valid:"
         raise RecipeError("\n  ".join([heading, *lines])) from error
 

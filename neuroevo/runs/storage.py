@@ -4,7 +4,6 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from neuroevo.backend import Array
 from neuroevo.components.genes import freeze
 from neuroevo.components.member import Fitness, Member
 from neuroevo.errors import NeuroevoError
+from neuroevo.evolution.state import Record, fields_of
 from neuroevo.files import reading, replacing
 from neuroevo.runs.old_checkpoints import upgrade_checkpoint
 
@@ -28,7 +28,7 @@ def check_format(version: int, path: Path) -> None:
 
 
 def save(path: Path, content: Any) -> None:
-    """Write atomically. Dataclasses and named tuples come back from `load` as dictionaries."""
+    """Write atomically. Dataclasses and named tuples come back from `load` as records."""
     encoder = _Encoder()
     text = json.dumps({"format": FORMAT, "content": encoder(content), "members": encoder.members})
     # One entry for each type, as thousands of small ones are slow to write.
@@ -70,10 +70,10 @@ class _Encoder:
             return self._array(value)
         if isinstance(value, Member):
             return ["member", self._member(value)]
-        if is_dataclass(value):
-            return {field.name: self(getattr(value, field.name)) for field in fields(value)}
-        if hasattr(value, "_asdict"):
-            return self(value._asdict())
+        if isinstance(value, Record):
+            return ["record", value.class_name, self(dict(value))]
+        if (values := fields_of(value)) is not None:
+            return self(Record(type(value).__name__, values))
         if isinstance(value, Mapping):
             if all(type(key) is str for key in value):
                 return {key: self(item) for key, item in value.items()}
@@ -113,6 +113,8 @@ class _Decoder:
             case ["array" | "scalar" as kind, dtype, start, shape, order]:
                 values = self.pools[dtype][start : start + math.prod(shape)]
                 return values[0] if kind == "scalar" else values.copy().reshape(shape, order=order)
+            case ["record", class_name, values]:
+                return Record(class_name, self(values))
             case ["member", place]:
                 return self.members[place]
             case [kind, *items]:

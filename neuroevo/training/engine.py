@@ -3,10 +3,9 @@
 import itertools
 import math
 import threading
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +19,11 @@ from neuroevo.components.stack import Layer
 from neuroevo.components.task import Act, Batch, Simulation
 from neuroevo.components.trainer import Clock
 from neuroevo.data.rows import Splits
-from neuroevo.training.padding import Packing, padded_structure
+from neuroevo.training.grouping import Group, group_alike, in_order, picked
+from neuroevo.training.padding import Packing
 from neuroevo.training.plan import SCORING_ROWS, Plan
 from neuroevo.training.program import Functions, Program
 from neuroevo.training.threads import side_by_side
-
-Item = TypeVar("Item")
-Group: TypeAlias = list[int]
-"""The places of the members that share a call. A place is repeated to fill the call up."""
 
 MAX_PROGRAMS = 64
 """Compiled programs that a stage keeps. The least recently used one makes room."""
@@ -63,42 +59,32 @@ class Engine:
         """Give each member a round on its own `batches`, and then its `error` but no fitness."""
         groups = self.groups(members)
         calls = [
-            Call(_at(members, group), _at(batches, group), [seed + at for at in group], clock)
+            Call(picked(members, group), picked(batches, group), [seed + at for at in group], clock)
             for group in groups
         ]
-        return _in_order(groups, self.train_calls(calls))
+        return in_order(groups, self.train_calls(calls))
 
     def score(self, members: Sequence[Member]) -> list[float]:
         """Each member's mean error on the validation rows."""
         groups = self.groups(members)
-        return _in_order(groups, self.score_groups([_at(members, group) for group in groups]))
+        return in_order(groups, self.score_groups([picked(members, group) for group in groups]))
 
     def outputs(self, members: Sequence[Member], x: Array) -> Array:
         """Each member's answers to the same rows."""
         groups = self.groups(members)
         answers = (
-            self._act(_at(members, group))(np.broadcast_to(x, (len(group), *x.shape)))
+            self._act(picked(members, group))(np.broadcast_to(x, (len(group), *x.shape)))
             for group in groups
         )
-        return np.array(_in_order(groups, itertools.chain.from_iterable(answers)))
+        return np.array(in_order(groups, itertools.chain.from_iterable(answers)))
 
     def network(self, member: Member) -> Network:
         return Network.of_member(self.learner.genome_at(member.settings), member, self._ending)
 
     def groups(self, members: Sequence[Member]) -> list[Group]:
-        """Put like with like, in calls of the planned size."""
-        alike: dict[Structure, Group] = defaultdict(list)
-        for place, member in enumerate(members):
-            alike[padded_structure(member.genes, self.axes)].append(place)
-        mixed, groups = len(alike) > 1, []
-        for places in alike.values():
-            parameters = sum(array.size for array in members[places[0]].genes.values())
-            size = self.plan.call_size(len(places), parameters, mixed)
-            # A simulation would play each filler's episodes for nothing.
-            if mixed and not isinstance(self.learner.task, Simulation):
-                places += places[-1:] * (-len(places) % size)
-            groups += [places[start : start + size] for start in range(0, len(places), size)]
-        return groups
+        # A simulation would play each filler's episodes for nothing.
+        fill = not isinstance(self.learner.task, Simulation)
+        return group_alike(members, self.axes, self.plan, fill)
 
     def train_calls(self, calls: Sequence[Call]) -> list[Member]:
         rows = self._rows  # here, or each thread might send its own copy to the device
@@ -189,15 +175,6 @@ class Engine:
         for name, array in numbers.items():
             array[:] = [np.atleast_1d(values[name]) for values in each]
         return {name: array.T for name, array in numbers.items()}
-
-
-def _at(items: Sequence[Item], group: Group) -> list[Item]:
-    return [items[place] for place in group]
-
-
-def _in_order(groups: list[Group], results: Iterable[Item]) -> list[Item]:
-    by_place = dict(zip(itertools.chain.from_iterable(groups), results, strict=True))
-    return [by_place[place] for place in range(len(by_place))]
 
 
 def _blocks(start: int, stop: int) -> tuple[Tensor, Tensor]:

@@ -22,7 +22,9 @@ class Ensemble(neuroevo.Archive):
         for member in ranked:
             if member.shortfall == ranked[0].shortfall:
                 distinct.setdefault(member.id, member)
-        return list(distinct.values())[: self.size]
+        # Members with the very same error are copies, and would add nothing.
+        unlike = {member.error: member for member in reversed(distinct.values())}
+        return best_first(unlike.values())[: self.size]
 
     def export(self, kept: list[Member], network: Export, data: Splits) -> Stack:
         return averaged(list(map(network, kept)))

@@ -66,7 +66,7 @@ class CmaEs(neuroevo.Strategy):
         # A diverged member's genes may be NaN, so the best member stands in for it.
         selected = [selected[0] if member.diverged else member for member in selected]
         values = _matrix(selected)
-        if selected[0].steps:
+        if selected[0].steps > state.ancestor.steps:
             # What training did to every member moves the distribution, but does not shape it.
             trained = _matrix([member for member in population if not member.diverged])
             state = state._replace(centroid=trained.mean(axis=0))

@@ -1,6 +1,7 @@
 """Strategies with a state of their own, and populations as stacked arrays."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 import neuroevo
 from neuroevo import best_first, stack_genes, unstack_genes
+from neuroevo.runs.job import prepare
 from neuroevo_strategies import Merging
 from support import Shrink, outcome, recipe, resume, run, spied, stopped
 
@@ -113,3 +115,43 @@ def test_merging_counts_its_rounds_without_walking_them(finalists, more, generat
     walked = sum(merging.children(n + 1, generations) for n in range(generations))
     assert merging.rounds(generations) == walked
     assert merging.rounds(10**15) > finalists * 10**15
+
+
+class Island(NamedTuple):
+    member: neuroevo.Member
+    step: np.ndarray
+
+
+class Islands(neuroevo.Strategy):
+    """Its state starts as nothing, and it changes an array that it has handed to the toolbox."""
+
+    def generate(self, islands, toolbox):
+        if islands is None:
+            return toolbox.create(self.population)
+        members = []
+        for island in islands:
+            island.step[:] = toolbox.rng.normal(island.member.genes["w"], 0.05)
+            members.append(toolbox.adopt({"w": island.step}, [island.member]))
+            island.step[:] = 0
+        return members
+
+    def update(self, islands, population):
+        return [Island(member, np.zeros_like(member.genes["w"])) for member in population]
+
+
+def test_adopted_genes_are_copied_and_nested_state_resumes(images):
+    table = recipe(genome=Shrink, strategy=Islands, trainer="none")
+    result = run(table, images)
+    assert all(member.genes["w"].all() for member in result.population)
+    resumed = resume(stopped(table, images), plugins=[Shrink, Islands])
+    np.testing.assert_equal(outcome(resumed), outcome(result))
+
+
+def test_options_that_toml_lacks_come_back_from_the_stored_recipe(images):
+    class Optional(Shrink):
+        cap: int | None = 1
+        sizes: tuple[int, ...] = (1,)
+
+    table = recipe(genome=Optional(cap=None, sizes=(2, 3)), trainer="none", generations=1)
+    stored = prepare(run(table, images).path / "recipe.toml", plugins=[Optional])[0]
+    assert (stored.stages[0].genome.cap, stored.stages[0].genome.sizes) == (None, (2, 3))

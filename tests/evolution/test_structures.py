@@ -15,7 +15,7 @@ from neuroevo.training.plan import Plan
 from neuroevo_evoae import EvoAE
 from neuroevo_gradient import GradientDescent
 from neuroevo_reconstruction import Reconstruction
-from support import Growing, outcome, pixels, recipe, resume, run, spied, stopped
+from support import Growing, Supernet, outcome, pixels, recipe, resume, run, spied, stopped
 
 BATCHES = np.arange(48, dtype=np.int32).reshape(6, 8)
 CLOCK = Clock(np.zeros(6), np.full(6, 0.5))
@@ -93,7 +93,28 @@ def test_moments_follow_their_nodes_through_crossover_or_start_afresh(first, sec
 def test_moments_start_afresh_if_nodes_change_places_and_stay_under_noise():
     rng = np.random.default_rng(0)
     parent = trained(4, rng)
-    swapped = parent.genes | {"incoming": parent.genes["incoming"][:, [1, 0, 2, 3]]}
+    moved = parent.genes["incoming"][:, [1, 0, 2, 3]]
+    swapped = parent.genes | {"incoming": rng.normal(moved, 0.01)}
     noisy = freeze({name: rng.normal(array, 0.01) for name, array in parent.genes.items()})
     assert inherited_state(swapped, parent, parent) is None
     assert inherited_state(noisy, parent, parent) is parent.carried
+
+
+def test_a_masked_supernet_has_the_width_of_its_live_nodes(images):
+    plugin, log = spied("truncation")
+    table = recipe({"width": 3, "max_width": 4}, genome=Supernet, strategy="spy", trainer="none")
+    run(table, images, plugins=[plugin])
+    members = [member for entry in log for member in entry["after"]]
+    assert all(member.width == member.genes["mask"].sum() <= 4 for member in members)
+    assert len({member.width for member in members}) > 1
+
+
+def test_max_width_is_refused_for_a_genome_that_has_no_width(images):
+    class Plain(neuroevo.Genome):
+        create, export = Growing.create, Growing.export
+
+        def apply(self, genes, x):
+            return x
+
+    with pytest.raises(neuroevo.RecipeError, match="'Plain' has neither"):
+        neuroevo.run(recipe({"width": 2, "max_width": 3}, genome=Plain), data=images)

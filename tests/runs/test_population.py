@@ -131,3 +131,12 @@ nests = st.recursive(
 def test_whatever_is_checkpointed_comes_back_the_same(value):
     storage.save(Path("state.npz"), value)
     assert repr(storage.load(Path("state.npz"))) == repr(value)
+
+
+def test_diverged_members_are_left_out_of_the_founders(first, images):
+    best = first[0].population[0]
+    lost = best.replace(
+        genes={name: gene * np.nan for name, gene in best.genes.items()}, error=np.nan
+    )
+    result = run(recipe(founders=[best, lost], trainer="none", generations=1), images)
+    assert np.isfinite(result.lineage["error"]).all()

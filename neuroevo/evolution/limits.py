@@ -5,8 +5,9 @@ from pathlib import Path
 
 import psutil
 
+from neuroevo.components.genome import AutoencoderGenome
 from neuroevo.errors import RecipeError
-from neuroevo.recipe.schema import Stage
+from neuroevo.recipe.schema import MAX_WIDTH, Stage
 from neuroevo.training.batches import Round
 
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -14,6 +15,12 @@ ALWAYS_ALLOWED_WIDTH, NODES_FOR_AN_INPUT = 16_384, 64
 
 
 def check_width(stage: Stage, number: int, inputs: int) -> None:
+    has_width = isinstance(stage.genome, AutoencoderGenome) or stage.genome.width_axes
+    if stage.max_width < MAX_WIDTH and not has_width:
+        raise RecipeError(
+            f"stages.{number}: max_width limits a code or a genome's width_axes, and "
+            f"'{stage.genome.name}' has neither. Remove it, and limit growth in the genome."
+        )
     if (stage.width or 0) > (limit := max(ALWAYS_ALLOWED_WIDTH, NODES_FOR_AN_INPUT * inputs)):
         raise RecipeError(
             f"stages.{number}: width {stage.width:,} is past the limit of {limit:,} for a layer "
