@@ -59,6 +59,22 @@ def save_with_units_and_totals(table, path):
     path.write_text(f"{header}\n,l/s,1/min,,\n{rows}{totals}\n", "utf-8")
 
 
+def cells(table):
+    return json.loads(table.to_json(orient="values"))
+
+
+def records(table):
+    return {"links": [{"next": None}], "rows": json.loads(table.to_json(orient="records"))}
+
+
+def lists(table):
+    return dict(zip(table, zip(*cells(table), strict=True), strict=True))
+
+
+def save_json(document, path):
+    path.write_text(json.dumps(document))
+
+
 def as_text(**options):
     return lambda table, path: table.to_csv(path, index=False, **options)
 
@@ -82,6 +98,14 @@ WRITERS = {
         name: as_json(orient="records", lines=True) for name in ("a.jsonl", "a.ndjson.gz", "a.json")
     },
     "table.arff": save_arff,
+    "nested.json": lambda table, path: save_json({"ok": True, "result": records(table)}, path),
+    "series.json": lambda table, path: save_json({"meta": {"a": 1}, "hourly": lists(table)}, path),
+    "fields.json": lambda table, path: save_json(
+        {"fields": [{"name": name} for name in table], "data": cells(table)}, path
+    ),
+    "grid.json": lambda table, path: save_json([list(table), *cells(table)], path),
+    "table.parquet.gzip": lambda table, path: table.to_parquet(path, compression="gzip"),
+    "table.parquet.gz": lambda table, path: table.to_parquet(path, compression="gzip"),
     "table.parquet": pd.DataFrame.to_parquet,
     "table.feather": pd.DataFrame.to_feather,
     "parts": save_parts,
@@ -96,6 +120,8 @@ CONTAINERS = {
     "categorical": lambda table: table.astype({"kind": "category", "label": "category"}),
     "objects": lambda table: table.astype(object),
     "records": lambda table: table.to_dict("records"),
+    "tuples": lambda table: list(table.itertuples(index=False)),
+    "series": lambda table: [row for _, row in table.iterrows()],
 }
 
 
@@ -174,6 +200,62 @@ def test_nested_json_becomes_columns():
     Path("a.json").write_text(json.dumps({"count": 12, "results": rows}))
     names = [column["name"] for column in neuroevo.inspect("a.json")["columns"]]
     assert names == ["size.x", "size.y", "tags"]
+
+
+@pytest.mark.parametrize("name", ["records.json", "index.json", "table.parquet"])
+def test_nested_fields_are_columns_in_any_format(name):
+    sizes = [{"x": n / 2, "tags": [1] * n} for n in range(40)]
+    WRITERS[name](TABLE[["load"]].assign(size=sizes), Path(name))
+    means = {column["name"]: column["mean"] for column in neuroevo.inspect(name)["columns"]}
+    assert means["size.x"] == 9.75
+
+
+def test_a_column_of_lists_is_not_taken_for_the_table():
+    TABLE.assign(tags=[[n] * 50 for n in range(40)]).to_json("a.json")
+    assert [column["name"] for column in neuroevo.inspect("a.json")["columns"]] == [*TABLE, "tags"]
+
+
+def test_json_with_two_tables_is_refused():
+    rows = TABLE.to_dict("records")
+    save_json({"train": rows[:30], "test": rows[30:]}, Path("a.json"))
+    with pytest.raises(neuroevo.DataError, match=r"several tables \(train, test\)"):
+        neuroevo.inspect("a.json")
+
+
+def test_the_primary_key_of_a_json_table_identifies_rows():
+    TABLE.set_axis(pd.Index(np.arange(40) ** 2, name="pump")).to_json("a.json", orient="table")
+    assert "pump" not in load(Path("a.json")).preparation.features()
+
+
+def test_a_cell_that_is_merged_down_a_column_fills_its_rows():
+    table = TABLE.sort_values("site")[["site", "unit", "load"]]
+    table.set_index(["site", "unit"]).to_excel("a.xlsx")
+    np.testing.assert_equal(load(Path("a.xlsx")).train.x, load(table).train.x)
+
+
+def test_a_first_column_of_zeros_stays_in_a_sheet_without_a_header():
+    TABLE.assign(zero=0)[["zero", "load", "speed"]].to_excel("a.xlsx", header=False, index=False)
+    assert len(neuroevo.inspect("a.xlsx")["columns"]) == 3
+
+
+@pytest.mark.parametrize("row", ["1.5\t a", "1.5 a", "1.5,a,"])
+def test_arff_may_be_spelt_as_loosely_as_weka_allows(row):
+    header = "@relation r\n@attribute size real [0, 9]\n@attribute grade{a,b}\n@data\n"
+    Path("a.arff").write_text(f"{header}{row}\n2.5,b\n")
+    size, grade = neuroevo.inspect("a.arff")["columns"]
+    assert (size["mean"], grade["role"], grade["missing"]) == (2, "category", 0)
+
+
+def test_parquet_parts_may_be_linked_bare_or_stored_differently():
+    for folder in ("parts", "elsewhere"):
+        Path(folder).mkdir()
+    TABLE[:10].to_parquet("parts/000000_0")
+    TABLE[10:20].astype({"site": "category"}).to_parquet("parts/a.PARQUET")
+    TABLE[20:].set_axis(np.arange(20) ** 2).to_parquet("elsewhere/b.parquet")
+    Path("parts/README").write_text("no part")
+    Path("parts/linked").symlink_to("../elsewhere")
+    Path("parts/loop").symlink_to(".")
+    np.testing.assert_equal(load(Path("parts")).train.x, load(TABLE).train.x)
 
 
 def test_a_stored_index_identifies_rows():

@@ -44,6 +44,9 @@ def classes(data, **options):
     ("cells", "expected"),
     [
         (["EU", "NA", "AS"], ["AS", "EU", "NA"]),
+        (["EU", "NA", "Other"], ["EU", "NA", "Other"]),
+        (["DE", "NA", "ZA", "Unknown"], ["DE", "NA", "Unknown", "ZA"]),
+        (["OK", "NA", "Broken"], ["Broken", "OK"]),
         (["EMEA", "NA"], ["EMEA", "NA"]),
         (["Mg", "Na", "K"], ["K", "Mg", "Na"]),
         (["YES", "NO", "NA"], ["NO", "YES"]),
@@ -184,3 +187,37 @@ def test_totals_that_an_earlier_version_took_for_data_touch_every_column():
     numbers = TABLE[["load", "speed"]]
     data = load(saved(pd.concat([numbers, numbers.sum().to_frame().T])))
     assert read_differently(data.preparation, neuroevo.DataOptions()) == ["load", "speed"]
+
+
+@pytest.mark.parametrize("later", [[1, 0], ["True", "False"]])
+def test_flags_are_matched_beside_another_value(later):
+    table = with_extra(["yes", "unknown", "no", "unknown"])
+    new = with_extra([str(later[0]), "unknown", str(later[1]), "unknown"])
+    preparation = load(table).preparation
+    np.testing.assert_equal(prepared(preparation, new), prepared(preparation, table))
+
+
+def test_fractions_in_place_of_percentages_are_reported():
+    preparation = load(with_extra(["5%", "7.5%", "10%"])).preparation
+    prepared(preparation, with_extra([5, 7.5, 0.5]))
+    with pytest.raises(neuroevo.DataWarning, match="'extra' was in percent"):
+        prepared(preparation, with_extra([0.05, 0.075, 0.1]))
+
+
+def test_rows_that_name_their_cells_are_matched_by_name():
+    table = TABLE[["load", "speed"]]
+    preparation, turned = load(table).preparation, table[["speed", "load"]][:1]
+    row = turned.iloc[0]
+    for rows in (row, dict(row), [row], (dict(row),), list(turned.itertuples())):
+        np.testing.assert_equal(prepared(preparation, rows), prepared(preparation, table[:1]))
+
+
+@pytest.mark.parametrize("spelling", ["A{}", "v-{}", "85{:02}A"])
+def test_whole_numbers_among_short_codes_are_identifiers(spelling):
+    cells = [spelling.format(n) if n % 9 == 0 else str(37 * n) for n in range(60)]
+    assert neuroevo.inspect(with_extra(cells))["columns"][-1]["role"] == "ignored"
+
+
+def test_an_amount_is_no_date_for_lying_between_two():
+    table = with_extra(20_000_000 + 9_973 * np.arange(60), "mandate_size")
+    assert neuroevo.inspect(table)["columns"][-1]["role"] == "number"

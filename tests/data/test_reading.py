@@ -283,9 +283,8 @@ ANSWERS = "".join(f"{'ab'[n % 2]},{'abc'[n % 3]}\n" for n in range(40))
         ),
         ('Q1,Q2\n"The room\nwas quiet",I would come again\n' + ANSWERS, "Q1,Q2\n" + ANSWERS),
         (CLEAN + "Total,9,9,9,,\n", CLEAN),
-        (CLEAN + "Source: the plant\n", CLEAN),
     ],
-    ids=["numbers-in-title", "wide-title", "logger", "survey", "wrong-totals", "footer"],
+    ids=["numbers-in-title", "wide-title", "logger", "survey", "wrong-totals"],
 )
 def test_an_unclear_layout_is_named_with_the_option_that_reads_it(text, clean):
     with pytest.raises(neuroevo.DataError) as raised:

@@ -13,7 +13,9 @@ from neuroevo.errors import DataError
 
 
 def from_memory(data: Any) -> Table:
-    is_records = isinstance(data, list) and data and isinstance(data[0], Mapping)
+    if _is_one_record(data):
+        data = [data]
+    is_records = isinstance(data, list | tuple) and data and _names_its_cells(data[0])
     if is_records or isinstance(data, Mapping):
         return from_frame(pd.DataFrame(data, dtype=object))
     if isinstance(data, pd.DataFrame):
@@ -33,6 +35,16 @@ def from_memory(data: Any) -> Table:
     if hasattr(data, "toarray"):  # one of SciPy's sparse matrices
         return from_array(data.toarray())
     return from_array(np.asarray(data, object if isinstance(data, list | tuple) else None))
+
+
+def _names_its_cells(row: Any) -> bool:
+    return isinstance(row, Mapping | pd.Series) or hasattr(row, "_fields")
+
+
+def _is_one_record(data: Any) -> bool:
+    if isinstance(data, pd.Series):
+        return bool(data.index.inferred_type == "string")
+    return isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values()))
 
 
 def from_frame(frame: pd.DataFrame) -> Table:
@@ -66,16 +78,24 @@ def from_array(array: Array) -> Table:
 
 
 def from_arrow(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Table:
-    """An index that pandas stored among the columns identifies the rows."""
+    """Nested fields become columns, as in JSON. An index that pandas stored identifies the rows."""
 
     def blocks() -> Iterator[Cells]:
         first = 1
         for batch in batches:
-            yield Cells(list(map(column_of, batch.columns)), first + np.arange(len(batch)))
+            columns = _flattened(batch).columns
+            yield Cells(list(map(column_of, columns)), first + np.arange(len(batch)))
             first += len(batch)
 
-    table = Table.of(schema.names, len(schema), blocks())
+    flat = _flattened(pa.RecordBatch.from_pylist([], schema)).schema.names
+    table = Table.of(flat, len(flat), blocks())
     index = (schema.pandas_metadata or {}).get("index_columns", [])
-    names = zip(table.names, schema.names, strict=True)
+    names = zip(table.names, flat, strict=True)
     table.roles = {name: "ignored" for name, stored in names if stored in index}
     return table
+
+
+def _flattened(batch: pa.RecordBatch) -> pa.RecordBatch | pa.Table:
+    while any(map(pa.types.is_struct, batch.schema.types)):
+        batch = pa.table(batch).flatten()
+    return batch

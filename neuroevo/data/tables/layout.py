@@ -22,6 +22,7 @@ Record: TypeAlias = tuple[int, list[str]]
 HEAD_ROWS, SAMPLE_COLUMNS = 300, 200
 UNIT = re.compile(
     r"-+|[\[(].*[\])]|(?=.*[/°%²³µ^]).{1,9}|[a-z]{1,3}[A-Z][a-z]?|(?i:[kmc]?[gmsl]|percent"
+    r"|m?bar|psi|ppm|rpm|usd|eur|gbp|celsius|fahrenheit|kelvin|pascal"
     r"|\w*(met(er|re)|second|minute|gram|lit(er|re)|degree|dollar)s)"
 )
 NAME = re.compile(r"[^\W\d]{2}\w*")

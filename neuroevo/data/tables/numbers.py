@@ -1,10 +1,11 @@
 """Cells as numbers, in the spellings that people and spreadsheets use."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from neuroevo.backend import Array
 from neuroevo.data.options import DataOptions
 from neuroevo.data.tables.table import Cells, Table, is_numeric
 from neuroevo.data.tables.words import MISSING, distinct_cells, fold
-from neuroevo.errors import DataError
+from neuroevo.errors import DataError, DataWarning
 
 Unit: TypeAlias = tuple[str, str]
 """What stands before and after each number of a column."""
@@ -43,6 +44,12 @@ FEW_VALUES = 12
 def is_number(cell: str) -> bool:
     """Whether a cell, seen alone, is surely a number and not a name."""
     return SURE_NUMBER.fullmatch(fold(cell)) is not None
+
+
+def whole_as_int(value: Any) -> Any:
+    """Workbooks and ARFF store whole numbers as floats."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
+    return int(value) if is_whole else value
 
 
 def is_word(cell: str) -> bool:
@@ -105,7 +112,20 @@ class NumberReader:
         self.marks |= {marks[0] for marks in fits.values() if len(marks) == 1}
         for name, texts in rough.items():
             read[name] = _parse(texts, self._choose(fits[name], texts, name))
-        return {name: self._finite(numbers) for name, numbers in read.items() if numbers}
+        found = {name: self._finite(numbers) for name, numbers in read.items() if numbers}
+        for name in found.keys() - rough.keys():
+            self._check_percentages(name, found[name].values)
+        return found
+
+    def _check_percentages(self, name: str, values: Array) -> None:
+        """A spreadsheet writes 5% to a CSV file, but holds 0.05."""
+        if self.units.get(name) == ("", "%") and 0 < np.fmax.reduce(abs(values), initial=0) <= 1:
+            warnings.warn(
+                f"Column '{name}' was in percent in the training file, but here it has no % sign "
+                "and no value above 1. If 0.05 stands for 5%, multiply the column by 100",
+                DataWarning,
+                stacklevel=2,
+            )
 
     @cached_property
     def _gaps(self) -> tuple[pa.Array, Array]:

@@ -9,10 +9,13 @@ from neuroevo.data.archives import unpacked
 from neuroevo.data.images import holds_images
 from neuroevo.data.options import DataOptions
 from neuroevo.data.preparation import RawData
-from neuroevo.data.tables import formats
+from neuroevo.data.tables.arff_files import read_arff
+from neuroevo.data.tables.arrow_files import is_parquet, parquet_parts, read_feather, read_parquet
 from neuroevo.data.tables.frames import from_array, from_memory
+from neuroevo.data.tables.json_files import read_json, read_json_lines
 from neuroevo.data.tables.table import Cells, Table, column_of
 from neuroevo.data.tables.text import read_text
+from neuroevo.data.tables.workbooks import read_workbook
 from neuroevo.errors import DataError, naming
 
 
@@ -30,20 +33,19 @@ def _read_numpy(path: Path, options: DataOptions, expected: Collection[str]) -> 
 
 
 READERS = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], formats.read_workbook),
-    **dict.fromkeys([".parquet", ".pq"], formats.read_parquet),
-    **dict.fromkeys([".feather", ".arrow"], formats.read_feather),
-    **dict.fromkeys([".jsonl", ".ndjson"], formats.read_json_lines),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], read_workbook),
+    **dict.fromkeys([".feather", ".arrow", ".ipc"], read_feather),
+    **dict.fromkeys([".jsonl", ".ndjson"], read_json_lines),
     **dict.fromkeys(arrays.SUFFIXES, _read_numpy),
-    ".json": formats.read_json,
-    ".arff": formats.read_arff,
+    ".json": read_json,
+    ".arff": read_arff,
 }
-"""Any other file is delimited text."""
+"""Any other file that is not Parquet is delimited text."""
 
 
 def holds_table(path: Path) -> bool:
     """Whether this is a folder of Parquet parts, or any file but one of images."""
-    return bool(formats.parquet_parts(path)) if path.is_dir() else not holds_images(path)
+    return bool(parquet_parts(path)) if path.is_dir() else not holds_images(path)
 
 
 @contextmanager
@@ -56,13 +58,14 @@ def open_table(
         return
     path = Path(data).expanduser()
     with naming(path), ExitStack() as exits:
-        if not path.is_file() and not formats.parquet_parts(path):
+        if not path.is_file() and not parquet_parts(path):
             raise DataError("It is neither a file nor a folder of Parquet files.")
         with _reporting_damage():
-            plain = exits.enter_context(unpacked(path))
+            plain = path if is_parquet(path) else exits.enter_context(unpacked(path))
             if (suffix := plain.suffix.lower()) in (".tar", ".tgz"):
                 raise DataError("It is a tar archive. Unpack it, and name the table.")
-            read = formats.read_parquet if path.is_dir() else READERS.get(suffix, read_text)
+            in_parquet = plain.is_dir() or is_parquet(plain)
+            read = read_parquet if in_parquet else READERS.get(suffix, read_text)
             table = read(plain, options, expected)
         table.blocks = _guarded(iter(table.blocks))
         yield table

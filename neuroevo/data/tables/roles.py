@@ -45,6 +45,8 @@ DATE = (
 PERIOD = rf"\d{{4}} ?(?:{MONTH}|[qwm]\d\d?)"
 BAND = r"\d+ ?\+|[<>]=? ?\d+|\d+ ?(?:-|to) ?\d+|\d+ or \w+"
 LETTERED_CODE = re.compile(r"[A-Z].*\d{3}.*|\d{5,}-?[A-Za-z]{1,2}|\d+(-\d+){2,}")
+SHORT_CODE = r"[a-z]+[-_/]?\d+[a-z]?|\d{4,}[a-f]"
+"""One or two of these may be mistyped numbers, such as l2 for 12."""
 STORED_INDEX = "the stored index"
 
 
@@ -212,10 +214,15 @@ def _reason_to_ignore_numbers(name: str, table: Table, values: Array) -> str | N
     if IDENTIFIER_NAME.search(name) and len(pd.unique(values)) > many:
         return "identifiers"
     # "Date" inside a word, as in birthdate and candidate, needs values that are plainly dates.
-    plainly_dates = low > 1e9 or 1900_01_01 <= low <= high <= 2100_12_31
+    plainly_dates = low > 1e9 or (1900_01_01 <= low <= high <= 2100_12_31 and _are_days(values))
     if high < 2 * low and names_a_clock(name, low) and (plainly_dates or DATE_NAME.search(name)):
         return "dates or times"
     return "dates or times" if DAY_NAME.fullmatch(name) and 2e4 < low < high < 6e4 else None
+
+
+def _are_days(values: Array) -> bool:
+    """Whether numbers end in a month and a day, as 20240131 does."""
+    return not ((values % 100 > 31) | (values // 100 % 100 > 12)).any()
 
 
 def names_a_clock(name: str, value: float) -> bool:
@@ -253,6 +260,8 @@ def _is_spoilt(name: str, words: Words, read: Numbers) -> bool:
         return spoilt
     spellings = zip(words.spellings.values(), others, strict=True)
     codes = sum(bool(count and LETTERED_CODE.fullmatch(text)) for text, count in spellings)
+    if (short := int(np.count_nonzero(others[words.matching(SHORT_CODE)]))) > 2:
+        codes = max(codes, short)
     if len(words.spellings) <= FEW_VALUES:  # a count with an open end, as in 0, 1, 2, 3+
         codes += int(np.count_nonzero(others[words.matching(BAND)]))
     return not (IDENTIFIER_NAME.search(name) or 2 * codes > kinds)

@@ -16,8 +16,10 @@ from neuroevo.backend import Array
 MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "?"}
 FLAGS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True)
 FLAGS |= dict.fromkeys(["false", "f", "no", "n", "off", "0"], False)
-REGIONS = {"emea", "apac", "latam"}
-"""Codes that stand beside NA, for North America, although they are longer."""
+FLAG_PAIRS = [{"true", "false"}, {"yes", "no"}, {"y", "n"}, {"on", "off"}]
+"""These are flags even beside other values, such as `unknown`."""
+REGIONS = {"eu", "emea", "apac", "latam"}
+"""Codes that stand beside NA, for North America."""
 WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
@@ -106,7 +108,9 @@ class Words:
         """
         places = {key: place for place, key in enumerate(known)}
         if unseen := [key for key in self.spellings if key not in places]:
-            are_flags = all(key in FLAGS for key in known)
+            are_flags = all(key in FLAGS for key in known) or any(
+                pair <= set(known) for pair in FLAG_PAIRS
+            )
             meanings: dict[object, int] = {}
             for place, key in enumerate(known):
                 meaning = _meaning(key, are_flags)
@@ -122,13 +126,15 @@ def _meaning(key: str, is_flag: bool) -> object:
 
 
 def _has_code_na(texts: list[str], keys: list[str], absent: set[str]) -> bool:
-    """Whether NA stands among short codes that are written like it, as EU and AS are."""
+    """Whether NA stands mostly among short codes that are written like it, as AF and AS are."""
     if "na" not in keys:
         return False
-    case = str.isupper if (na := texts[keys.index("na")]).isupper() else str.istitle
+    na = texts[keys.index("na")]
+    case = str.isupper if na.isupper() else str.islower if na.islower() else str.istitle
     others = {key: text for key, text in zip(keys, texts, strict=True) if key not in absent}
-    return (
-        all(len(key) <= 5 and key.isalpha() for key in others)
-        and all(map(str.islower if na.islower() else case, others.values()))
-        and any((len(key) == 2 and key not in FLAGS) or key in REGIONS for key in others)
+    codes = [key for key, text in others.items() if len(key) <= 5 and key.isalpha() and case(text)]
+    if REGIONS & {*codes}:
+        return 2 * len(codes) >= len(others)
+    return 3 * len(codes) >= 2 * len(others) and any(
+        len(key) == 2 and key not in FLAGS for key in codes
     )
