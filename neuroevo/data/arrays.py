@@ -43,4 +43,7 @@ def read_arrays(path: Path, label: str | None = None) -> tuple[Array, Array | No
         raise DataError(
             f"{path} has {len(rows)} rows, but '{label}' has {arrays[label].size} values."
         )
-    return rows, None if label is None else arrays[label].ravel()
+    if label is None:
+        return rows, None
+    labels = arrays[label].ravel()
+    return rows, np.char.decode(labels, errors="replace") if labels.dtype.kind == "S" else labels

@@ -23,9 +23,13 @@ from neuroevo.data.preparation import (
     Data,
     Preparation,
     RawData,
+    ValueType,
 )
 from neuroevo.data.rows import Rows, find_copies, offset_of
 from neuroevo.errors import DataError, naming
+
+CLASS_TYPES: dict[str, ValueType] = {"b": "boolean", "f": "float", "U": "text"}
+"""By NumPy's kind. Integers are known by their spelling."""
 
 
 class ImagePreparation(Preparation):
@@ -106,7 +110,7 @@ def holds_images(path: Path) -> bool:
 
 def load_images(options: DataOptions, rng: Generator, pixels: Array | None = None) -> Data:
     """Load a folder, whose subfolders are the labels, or a NumPy file of images, or `pixels`."""
-    path, labels = Path(options.source), None
+    path, labels, class_type = Path(options.source), None, None
     source = path if pixels is None else "The array"
     if pixels is None and path.is_dir():
         paths = image_files(path)
@@ -120,10 +124,16 @@ def load_images(options: DataOptions, rng: Generator, pixels: Array | None = Non
             raise DataError(f"{source} holds no labels. Leave out --label.")
         preparation = _suited_to(pixels, source)
         x = preparation.scale(pixels)
+        class_type = None if labels is None else CLASS_TYPES.get(labels.dtype.kind)
     if len(x) < MIN_ROWS:
         raise DataError(f"{source} has {len(x)} images; a run needs {MIN_ROWS}.")
     labels = np.zeros(len(x)) if labels is None else labels
     classes, class_numbers = np.unique(labels, return_inverse=True)
+    if labels.dtype.kind == "f":
+        classes, class_numbers = (
+            classes[~np.isnan(classes)],
+            np.where(np.isnan(labels), -1, class_numbers),
+        )
     rows = Rows(x, numbers=np.arange(len(x)))
     if options.keep_copies_together:
         digests = b"".join(blake2b(row.tobytes(), digest_size=8).digest() for row in x)
@@ -131,6 +141,7 @@ def load_images(options: DataOptions, rng: Generator, pixels: Array | None = Non
     if len(classes) > 1:
         targets = labels.astype(float) if labels.dtype.kind in "iuf" else None
         preparation.classes, preparation.label_offset = list(map(str, classes)), offset_of(targets)
+        preparation.class_type = class_type
         rows = replace(
             rows, labels=class_numbers, targets=targets, target_offset=preparation.label_offset
         )

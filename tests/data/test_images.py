@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import neuroevo
+from neuroevo.data.preparation import as_type
 
 LEVELS = np.random.default_rng(0).integers(0, 101, (12, 4, 6))
 LEVELS[:, 0, :2] = 0, 100
@@ -63,3 +64,20 @@ def test_a_linked_subfolder_is_read_and_a_loop_is_not_followed():
     Path("set/cats/all").symlink_to(Path("set").resolve())
     preparation, x = load("set")
     assert (preparation.classes, len(x)) == (["cats", "dogs"], 24)
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (["1", "2"], ["1", "2"]),
+        ([b"cat", b"dog"], ["cat", "dog"]),
+        ([False, True], [False, True]),
+        ([0.5, 2.0, np.nan], [0.5, 2.0]),
+    ],
+)
+def test_the_classes_of_an_archive_keep_their_type(labels, expected):
+    rng = np.random.default_rng(0)
+    np.savez("a.npz", x=rng.random((30, 4, 4)), y=np.resize(labels, 30))
+    data = neuroevo.load_images(neuroevo.DataOptions(source="a.npz"), rng)
+    assert as_type(data.preparation.classes, data.preparation.class_type).tolist() == expected
+    assert (data.train.labels == -1).any() == (len(labels) == 3)

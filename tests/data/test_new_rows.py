@@ -221,3 +221,9 @@ def test_whole_numbers_among_short_codes_are_identifiers(spelling):
 def test_an_amount_is_no_date_for_lying_between_two():
     table = with_extra(20_000_000 + 9_973 * np.arange(60), "mandate_size")
     assert neuroevo.inspect(table)["columns"][-1]["role"] == "number"
+
+
+def test_a_blank_first_row_is_reported():
+    table = TABLE[["load", "speed"]]
+    with pytest.raises(neuroevo.DataWarning, match=r"1 blank row .* line 2"):
+        prepared(load(table).preparation, saved(table.shift()))

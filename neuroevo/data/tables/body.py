@@ -91,7 +91,7 @@ def _checked(
     width, may_end_after = layout.width, cache(layout.may_end_after)
     blanks: list[int] = []
     subtotals: list[int] = []
-    first_line = last_line = headers = 0
+    last_line = headers = 0
     for lines, rows in batches:
         keep = np.ones(len(rows), bool)
         openings = pc.utf8_trim_whitespace(pc.list_element(rows, 0))
@@ -113,9 +113,9 @@ def _checked(
                 continue
             keep[row] = False
         if keep.any():
-            first_line, last_line = first_line or lines[keep][0], lines[keep][-1]
+            last_line = lines[keep][-1]
             yield Cells(_columns(rows if keep.all() else rows.filter(keep), width), lines[keep])
-    if between := [line for line in blanks if first_line < line < last_line]:
+    if between := [line for line in blanks if line < last_line]:
         count = f"{len(between):,} blank row{'s' * (len(between) > 1)}"
         notes.append(f"Passed over {count} between the others, from line {between[0]}")
     if subtotals:
