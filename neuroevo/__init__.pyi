@@ -40,6 +40,7 @@ from .data.tables.loading import load_table
 from .data.tables.reading import holds_table
 from .errors import DataError, DataWarning, DivergedError, NeuroevoError, PluginError, RecipeError
 from .estimators.autoencoder import EvolvedAutoencoder
+from .estimators.predictors import EvolvedClassifier, EvolvedRegressor
 from .evolution.toolbox import Toolbox
 from .evolution.trial import Trial
 from .inspection import inspect
@@ -71,6 +72,8 @@ __all__ = [
     "DivergedError",
     "Event",
     "EvolvedAutoencoder",
+    "EvolvedClassifier",
+    "EvolvedRegressor",
     "Export",
     "Fitness",
     "Function",

@@ -18,7 +18,7 @@ from neuroevo.components.registry import Registry
 
 REPOSITORY = Path(__file__).parent.parent
 REGISTERED = Registry().components
-LAYER_GENOMES = sorted(REGISTERED["genome"].keys() - {"fine-tune", "keras"})
+LAYER_GENOMES = sorted(REGISTERED["genome"].keys() - {"fine-tune", "keras", "table_network"})
 """Those that a recipe can name with no options, as a first stage."""
 STRATEGIES = sorted(REGISTERED["strategy"])
 PAIRS = [

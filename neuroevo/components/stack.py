@@ -17,6 +17,8 @@ Layer: TypeAlias = Any
 Layers: TypeAlias = Layer | Sequence[Layer]
 
 BLOCK_ROWS = 2048
+PREDICTOR_ROWS = 384
+"""An ensemble's layers are wide, and twice as fast on blocks that fit the processor's cache."""
 
 
 def dense(kernel: Array, bias: Array | None = None, activation: str | None = None) -> Layer:
@@ -85,7 +87,7 @@ class Stack:
 
     def predict(self, x: Array) -> Array:
         """The whole network's output: for an autoencoder, the reconstruction."""
-        return forward(self.layers, x)
+        return forward(self.layers, x, self.output)
 
     def as_model(self, name: str = "model") -> Any:
         """The whole network as a Keras model, or under the name `encoder`, its first half."""
@@ -126,9 +128,10 @@ def through(layers: Sequence[Layer], x: Tensor) -> Tensor:
     return x
 
 
-def forward(layers: Sequence[Layer], x: Array) -> Array:
+def forward(layers: Sequence[Layer], x: Array, output: Output = "input") -> Array:
     """`through` for a NumPy matrix of any length."""
     if not layers:
         return x
-    blocks = (x[start : start + BLOCK_ROWS] for start in range(0, len(x), BLOCK_ROWS))
+    size = PREDICTOR_ROWS if output in ("class", "number") else BLOCK_ROWS
+    blocks = (x[start : start + size] for start in range(0, len(x), size))
     return np.concatenate([ops.convert_to_numpy(through(layers, block)) for block in blocks])

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar, Self, TypeAlias, cast
+from typing import ClassVar, TypeAlias, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -64,9 +64,13 @@ class Task(Component):
         """The run's test scores. The first is the main one, and lower is better in it."""
         return {"error": self.error(stack, test)}
 
-    def given(self, rows: Rows) -> Self:
-        """This task, told of all the run's training and validation rows before any stage."""
+    def given(self, rows: Rows) -> "Task":
+        """This task, or one in its place, told of the run's training and validation rows."""
         return self
+
+    def summary(self) -> list[str]:
+        """Lines for the heading of a run, on what `given` made of the data."""
+        return []
 
     def usable(self, rows: Rows) -> Array | None:
         """Which rows it can use, if not all of them."""

@@ -11,9 +11,11 @@ from neuroevo.files import DRAFT_PREFIX, writing
 
 LOCK, RECIPE, METRICS = ".lock", "recipe.toml", "metrics.json"
 SPLIT = "split.npz"
+PREDICTION = "prediction.json"
 OWN_FILES = (
     *(RECIPE, METRICS, SPLIT, "preparation.json", "model.keras", "encoder.keras", "front"),
     *("checkpoint.npz", "history.jsonl", "lineage.jsonl", "samples.npz", "report.html"),
+    PREDICTION,
 )
 
 

@@ -184,7 +184,7 @@ class Job:
         data, reading = f"a simulation ({features:,} inputs)", []
         if source := self.recipe.data.source:
             data = f"{Path(source).name} ({rows:,} training rows of {features:,})"
-            reading = self.preparation.summary()
+            reading = self.preparation.summary() + self.recipe.stages[-1].task.summary()
         title, data, *reading = map(printable, [title, data, *reading])
         info = RunInfo(title, data, reading, device(), stages, folder, quiet, seconds_left)
         with ExitStack() as exits:

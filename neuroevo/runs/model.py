@@ -84,7 +84,7 @@ class Model:
         return self._table(self.scores, data, reading)
 
     def predict(self, data: RawData, **reading: Any) -> "pd.DataFrame":
-        """Each row's identifiers, its `prediction`, and for a class, that class's `probability`."""
+        """Each row's identifiers, its `prediction`, and for classes, their probabilities."""
         return self._table(self.predictions, data, reading)
 
     def copy_to(self, folder: str | Path) -> "Model":
@@ -126,11 +126,12 @@ class Model:
                 f"{self.path} holds an autoencoder, which predicts no label. Use encode or score, "
                 "or run a recipe whose last task predicts."
             )
-        y = forward([self.model], block.rows.x)
+        y = forward([self.model], block.rows.x, output)
         if output == "class":
             classes = self.preparation.classes or list(map(str, range(y.shape[1])))
             names = as_type(classes, self.preparation.class_type)
-            return {"prediction": names[y.argmax(axis=1)], "probability": y.max(axis=1)}
+            each = {f"probability_{name}": own for name, own in zip(classes, y.T, strict=False)}
+            return {"prediction": names[y.argmax(axis=1)], "probability": y.max(axis=1), **each}
         if output == "number":
             offset = self.preparation.label_offset
             return {"prediction": y[:, 0].astype(float) + offset if offset else y[:, 0]}

@@ -23,7 +23,7 @@ from neuroevo.runs.folder import METRICS
 from neuroevo.runs.job import Job
 from neuroevo.runs.journal import HISTORY, LINEAGE, Journal
 from neuroevo.runs.model import PREPARATION
-from neuroevo.runs.report import save_samples, write_report
+from neuroevo.runs.report import save_prediction, save_samples, write_report
 from neuroevo.runs.results import Run, load
 from neuroevo.runs.storage import FORMAT
 from neuroevo.training.cluster import Cluster
@@ -108,6 +108,8 @@ class Session(Recorder):
         self._save(stack, self.folder)
         scores = self.job.evaluate(stack)
         save_samples(self.folder, stack, self.job.test, self.job.preparation)
+        deadline = self.journal.started + (self.job.recipe.time or math.inf)
+        save_prediction(self.folder, self.job, stack, deadline)
         metrics = {
             "format": FORMAT,
             "test": scores,

@@ -13,7 +13,9 @@ def score_label(score: str) -> str:
 
 def score_text(score: str, value: float) -> str:
     is_share = score in _percentages() or score.endswith("_rate")
-    return f"{value:.2%}" if is_share else f"{value:.4g}"
+    if is_share:
+        return f"{value:.2%}"
+    return f"{value:,.0f}" if 1e4 <= value < 1e9 else f"{value:.4g}"
 
 
 def stage_table(metrics: dict[str, Any]) -> tuple[list[str], list[list[str]]]:

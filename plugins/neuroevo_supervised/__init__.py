@@ -2,6 +2,7 @@
 
 import neuroevo
 from neuroevo_supervised.mlp import Mlp
+from neuroevo_supervised.prediction import Prediction
 from neuroevo_supervised.tasks import Classification, Regression
 
 
@@ -14,3 +15,4 @@ def register_genomes(register: neuroevo.Register) -> None:
 def register_tasks(register: neuroevo.Register) -> None:
     register("classification", Classification)
     register("regression", Regression)
+    register("prediction", Prediction)

@@ -1,7 +1,7 @@
 """Classification and regression. Rows without a label take no part in either."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import PrivateAttr
@@ -23,8 +23,9 @@ class Supervised(neuroevo.Task):
 
 
 class Classification(Supervised):
-    """Predict the label's class. The error is the Brier score, as an error rate has many ties."""
+    """Predict the label's class. Members are not judged by error rate, which has many ties."""
 
+    judged_by: Literal["brier_score", "log_loss"] = option("brier_score", "A member's error.")
     smoothing: float = option(0.0, "Share of each target spread over all classes.", ge=0, lt=1)
 
     output: ClassVar[Output] = "class"
@@ -40,6 +41,9 @@ class Classification(Supervised):
         task = self.replace()
         task._classes = int(rows.labels.max()) + 1
         return task
+
+    def summary(self) -> list[str]:
+        return [f"Task: classification, into {self._classes:,} classes"]
 
     def usable(self, rows: Rows) -> Array:
         return _labels(rows) >= 0
@@ -60,11 +64,13 @@ class Classification(Supervised):
         return -ops.mean(ops.sum(target * ops.log_softmax(genome.apply(genes, batch["x"])), axis=1))
 
     def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        chances = ops.softmax(genome.apply(genes, batch["x"]))
-        return ops.sum(ops.square(chances - self._one_hot(batch)), axis=1)
+        logits, target = genome.apply(genes, batch["x"]), self._one_hot(batch)
+        if self.judged_by == "log_loss":
+            return -ops.sum(target * ops.log_softmax(logits), axis=1)
+        return ops.sum(ops.square(ops.softmax(logits) - target), axis=1)
 
     def error(self, stack: Stack, rows: Rows) -> float:
-        return self.evaluate(stack, rows, rows)["brier_score"]
+        return self.evaluate(stack, rows, rows)[self.judged_by]
 
     def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
         chances, labels = stack.predict(test.x).astype(float), _labels(test)
@@ -105,6 +111,9 @@ class Regression(Supervised):
             )
         task._mean, task._deviation = float(known.mean()), float(known.std()) or 1.0
         return task
+
+    def summary(self) -> list[str]:
+        return ["Task: regression, of the label as a number"]
 
     def usable(self, rows: Rows) -> Array:
         return np.asarray(np.isfinite(_targets(rows)))

@@ -7,9 +7,16 @@ import pandas as pd
 import pytest
 
 import neuroevo
+from neuroevo_supervised.prediction import Prediction
 from support import blobs, command, outcome, pixels, plant, recipe, resume, run, stopped
 
-SHORT = {"stages.1.width": 16, "stages.1.generations": 8, "stages.1.trainer.batch_size": 16}
+PLAIN = recipe(
+    {"width": 16, "generations": 8},
+    genome={"name": "mlp", "depth": 2, "crossover_rate": 1.0},
+    strategy={"population": 5, "keep": 2, "common_ancestor": True},
+    trainer={"learning_rate": 0.01, "batch_size": 16, "epochs": 3},
+    task="prediction",
+)
 HEADED = recipe(
     {"width": 6},
     {"genome": {"name": "mlp", "depth": 0}, "task": "classification"},
@@ -19,8 +26,7 @@ HEADED = recipe(
 
 def predictor(table, label, task="classification", **options):
     table.to_csv("plant.csv", index=False)
-    overrides = SHORT | {"stages.1.task": task}
-    return run("table_predictor", "plant.csv", label=label, overrides=overrides, **options)
+    return run(PLAIN, "plant.csv", label=label, overrides={"stages.1.task": task}, **options)
 
 
 def test_classes_come_back_as_the_file_spells_them_and_unlabelled_rows_are_left_out():
@@ -35,7 +41,10 @@ def test_classes_come_back_as_the_file_spells_them_and_unlabelled_rows_are_left_
     new.drop(columns="status").to_csv("new.csv", index=False)
     assert command("predict", result.path, "new.csv", "-o", "out.csv").returncode == 0
     written = pd.read_csv("out.csv")
-    assert list(written) == ["unit", "prediction", "probability"]
+    each = ["probability_=Fine", "probability_Too Hot"]
+    assert list(written) == ["unit", "prediction", "probability", *each]
+    np.testing.assert_allclose(written[each].sum(axis=1), 1, rtol=1e-5)
+    assert ((written[each[1]] > 0.5) == (written["prediction"] == "Too Hot")).all()
     assert (
         written["prediction"] == new["status"].map({"hot": "Too Hot", "fine": "'=Fine"})
     ).mean() > 0.9
@@ -86,6 +95,7 @@ def test_a_resume_notices_changed_targets():
     [
         ("classification", "mlp", None, "Pass --label"),
         ("classification", "mlp", "speed", "to predict a measurement"),
+        ("prediction", "mlp", None, "Prediction needs a label"),
         ("regression", "mlp", "status", "a label that is all numbers"),
         ("regression", "tied", "speed", "needs a genome with a linear output"),
         ("regression", "residual", "speed", "needs 1 outputs for a row"),
@@ -114,7 +124,7 @@ def test_codes_come_back_as_written_from_a_folder_of_parts():
     table = plant(200).replace({"hot": "1.10", "fine": "1.1"})
     table["unit"] = [f"{n:05}" for n in range(200)]
     table.to_parquet("parts", partition_cols=["site"])
-    result = run("table_predictor", "parts", label="status", overrides=SHORT)
+    result = run(PLAIN, "parts", label="status")
     table.to_excel("new.xlsx", index=False)
     predicted = result.predict("new.xlsx")
     assert list(predicted["unit"]) == list(table["unit"])
@@ -145,3 +155,26 @@ def test_a_label_far_from_zero_is_predicted_as_well_as_one_near_it():
 def test_a_label_that_float32_cannot_hold_is_refused(scale):
     with pytest.raises(neuroevo.DataError, match="other units"):
         predictor(plant().assign(speed=lambda frame: frame["speed"] * scale), "speed", "regression")
+
+
+@pytest.mark.parametrize(
+    ("label", "task"),
+    [
+        (["hot", "fine", "cold"], "classification"),
+        ([True, False], "classification"),
+        ([0.5, 1.5], "classification"),
+        ([3, 5, 8], "classification"),
+        (range(1, 27), "classification"),
+        ([0] * 200 + [1] * 60 + list(range(2, 15)), "regression"),
+        (range(20, 60), "regression"),
+        ([0.5, 1.0, 1.5], "regression"),
+        (np.linspace(1, 2, 300), "regression"),
+    ],
+)
+def test_the_label_decides_between_classes_and_numbers(label, task):
+    table = plant(300).assign(status=np.resize(label, 300))
+    data = neuroevo.load_table(
+        table, neuroevo.DataOptions(label="status"), np.random.default_rng(0)
+    )
+    chosen = Prediction().given(data.train)
+    assert chosen.name == task and task in chosen.summary()[0]

@@ -1,6 +1,7 @@
 """`report.html`: one self-contained page, drawn from the run folder alone."""
 
 from neuroevo.runs.report.page import write_report
+from neuroevo.runs.report.prediction import save_prediction
 from neuroevo.runs.report.samples import save_samples
 
-__all__ = ["save_samples", "write_report"]
+__all__ = ["save_prediction", "save_samples", "write_report"]

@@ -14,6 +14,7 @@ from neuroevo.runs.folder import RECIPE
 from neuroevo.runs.job import IN_MEMORY
 from neuroevo.runs.journal import HISTORY
 from neuroevo.runs.records import read_history, read_recipe
+from neuroevo.runs.report.prediction import prediction_content
 from neuroevo.runs.report.samples import SAMPLES
 from neuroevo.runs.results import Run
 
@@ -63,6 +64,9 @@ def _content(run: Run) -> dict[str, Any]:
             for stage in run.metrics["stages"]
             if (charts := _charts(stage, history))
         ],
+        "prediction": prediction_content(run.path),
+        "class_names": names,
+        "folds": any(stage.get("folds") for stage in recipe["stages"]),
         "mistakes": "predicted_labels" in samples and _mistakes(samples, names),
         "fit": "targets" in samples
         and figures.predictions(samples["targets"], samples["predicted_targets"]),
