@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from neuroevo import files
 from neuroevo.components.registry import Registry
 from neuroevo.data.preparation import Preparation, RawData
@@ -35,11 +37,18 @@ def restore_job(
     preparation = read_preparation(folder / PREPARATION)
     try:
         for job in _readings(recipe, registry, given, preparation, split):
-            if job.fingerprint() == fingerprint:
+            if job.fingerprint() == fingerprint and _means_the_same(job, preparation):
                 return job
     except DataError as error:
         raise DataError(f"{error}\n{ELSEWHERE}") from error
     raise DataError(f"{_source(recipe)} has changed since the run began.\n{ELSEWHERE}")
+
+
+def _means_the_same(job: Job, stored: Preparation) -> bool:
+    """A table in other units, or with its classes renamed, has the same prepared rows."""
+    rows = job.data.rows.x[:100]
+    same_values = np.array_equal(job.preparation.restore(rows), stored.restore(rows))
+    return same_values and job.preparation.classes == stored.classes
 
 
 def _readings(

@@ -34,6 +34,14 @@ def test_data_in_memory_runs_as_its_file_does_and_is_given_again_to_resume(name)
     np.testing.assert_equal(outcome(resume(folder, data=data)), outcome(run(QUICK, name)))
 
 
+def test_a_table_in_other_units_or_with_other_classes_has_changed():
+    table = plant()
+    folder = stopped(QUICK | {"data": {"label": "status"}}, table)
+    for changed in ({"load": table["load"] * 2}, {"status": table["status"] + "!"}):
+        with pytest.raises(neuroevo.DataError, match="has changed"):
+            resume(folder, data=table.assign(**changed))
+
+
 def test_compare_takes_a_frame():
     plant().to_csv("plant.csv", index=False)
     options = {"seeds": 1, "controls": ["pca"], "quiet": True}
