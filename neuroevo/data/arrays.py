@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from neuroevo.backend import Array
-from neuroevo.data.archives import check_archive
+from neuroevo.data.compressed import check_archive
 from neuroevo.errors import DataError, suggest
 
 SUFFIXES = (".npy", ".npz")

@@ -25,7 +25,8 @@ from neuroevo.data.preparation import (
     RawData,
     ValueType,
 )
-from neuroevo.data.rows import Rows, find_copies, offset_of
+from neuroevo.data.rows import Rows, offset_of
+from neuroevo.data.splitting import find_copies
 from neuroevo.errors import DataError, naming
 
 CLASS_TYPES: dict[str, ValueType] = {"b": "boolean", "f": "float", "U": "text"}

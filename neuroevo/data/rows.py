@@ -1,6 +1,6 @@
-"""Prepared rows, and how they are split."""
+"""Prepared rows, and the training and validation rows of a stage."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,11 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from neuroevo.backend import Array
-from neuroevo.errors import DataError
-
-MAX_HELD_OUT = 20_000  # more would cost time and tell no more
-MIN_DISTINCT = 100
-"""With fewer distinct rows, repeats are the nature of the data and not copies."""
+from neuroevo.data.splitting import holdout_order
 
 
 @dataclass(frozen=True)
@@ -58,44 +54,8 @@ class Rows:
 
     def split(self, fraction: float, rng: Generator) -> tuple["Rows", "Rows"]:
         """Shuffle, and hold out `fraction` of the rows in the second part, label by label."""
-        order, kept = self.holdout_order(fraction, rng)
+        order, kept = holdout_order(self, fraction, rng)
         return self[order[:kept]], self[order[kept:]]
-
-    def holdout_order(self, fraction: float, rng: Generator) -> tuple[Array, int]:
-        """A shuffle that puts the held-out rows last, and the number of rows before them."""
-        held = min(max(1, round(fraction * len(self))), MAX_HELD_OUT) if fraction else 0
-        if held >= len(self):
-            raise DataError(f"{len(self)} rows are too few to hold out {fraction:.0%} of them.")
-        if self.copies is None or not held:
-            kept, out = self._draw(np.arange(len(self)), held, rng)
-        else:
-            _, firsts, sizes = np.unique(self.copies, return_index=True, return_counts=True)
-            # A row with very many copies would swamp the held-out part, so it stays in training.
-            firsts = firsts[sizes <= max(held / 4, float(np.median(sizes)))]
-            _, drawn = self._draw(firsts, max(1, len(firsts) * held // len(self)), rng)
-            is_out = np.isin(self.copies, self.copies[drawn])
-            kept, out = np.flatnonzero(~is_out), np.flatnonzero(is_out)
-        return np.concatenate([rng.permutation(kept), rng.permutation(out)]), len(kept)
-
-    def _draw(self, places: Array, count: int, rng: Generator) -> tuple[Array, Array]:
-        """The places that are left, and `count` that are drawn."""
-        order = places[rng.permutation(len(places))]
-        if self.labels is not None:
-            order = order[np.argsort(self.labels[order], kind="stable")]
-        # Even strides through rows sorted by label take every label in proportion.
-        picks = ((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(int)
-        return np.delete(order, picks), order[picks]
-
-
-def find_copies(columns: Iterable[Array]) -> Array | None:
-    """A hash of each row of these numeric columns, or `None` if no row counts as a copy."""
-    keys = np.zeros(1, np.uint64)
-    for column in columns:
-        if column.dtype.kind == "f":  # NaN and zero each have several patterns of bits
-            column = np.where(np.isnan(column), np.inf, column + 0.0).astype(float).view(np.uint64)
-        keys = keys ^ column.astype(np.uint64, copy=False)
-        keys = (keys ^ (keys >> 31)) * np.uint64(0x9E3779B97F4A7C15)
-    return keys if MIN_DISTINCT <= len(np.unique(keys)) < len(keys) else None
 
 
 def offset_of(targets: Array | None) -> float:
@@ -115,7 +75,7 @@ class Splits:
 
     @classmethod
     def of(cls, rows: Rows, validation: float, rng: Generator) -> Self:
-        order, kept = rows.holdout_order(validation, rng)
+        order, kept = holdout_order(rows, validation, rng)
         return cls(rows[order], kept)
 
     @property

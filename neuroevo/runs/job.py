@@ -23,7 +23,7 @@ from neuroevo.data.images import load_images
 from neuroevo.data.options import DataOptions
 from neuroevo.data.preparation import Data, Preparation, RawData
 from neuroevo.data.rows import Rows, Splits
-from neuroevo.data.split import Split
+from neuroevo.data.stored_split import StoredSplit
 from neuroevo.errors import DataError, RecipeError, printable, suggest
 from neuroevo.randomness import generator
 from neuroevo.recipe.loading import RecipeLike, fill_first_stage, load_recipe
@@ -124,7 +124,9 @@ class Job:
         return cls.of(recipe, registry, data)
 
     @classmethod
-    def of(cls, recipe: Recipe, registry: Registry, data: Data, split: Split | None = None) -> Self:
+    def of(
+        cls, recipe: Recipe, registry: Registry, data: Data, split: StoredSplit | None = None
+    ) -> Self:
         preparation = data.preparation or _identity(data.train.x.shape[1])
         data = replace(data, train=replace(data.train, image_shape=preparation.image_shape))
         if split:

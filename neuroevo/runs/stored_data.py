@@ -9,7 +9,7 @@ import numpy as np
 from neuroevo import files
 from neuroevo.components.registry import Registry
 from neuroevo.data.preparation import Preparation, RawData
-from neuroevo.data.split import Split
+from neuroevo.data.stored_split import StoredSplit
 from neuroevo.errors import DataError
 from neuroevo.recipe.schema import Recipe
 from neuroevo.runs.folder import SPLIT
@@ -23,7 +23,7 @@ ELSEWHERE = "If the run's data is elsewhere, pass --data PATH."
 def store_data(folder: Path, job: Job) -> None:
     files.write_text(folder / PREPARATION, job.preparation.model_dump_json(indent=1))
     with files.replacing(folder / SPLIT) as draft:  # last, as it says that both are there
-        Split.of(job.data, job.test).save(draft)
+        StoredSplit.of(job.data, job.test).save(draft)
 
 
 def restore_job(
@@ -33,7 +33,7 @@ def restore_job(
     if not (folder / SPLIT).exists():
         return _restore_older(folder, recipe, registry, given, fingerprint)
     with files.reading(folder / SPLIT):
-        split = Split.load(folder / SPLIT)
+        split = StoredSplit.load(folder / SPLIT)
     preparation = read_preparation(folder / PREPARATION)
     try:
         for job in _readings(recipe, registry, given, preparation, split):
@@ -52,7 +52,7 @@ def _means_the_same(job: Job, stored: Preparation) -> bool:
 
 
 def _readings(
-    recipe: Recipe, registry: Registry, given: RawData, preparation: Preparation, split: Split
+    recipe: Recipe, registry: Registry, given: RawData, preparation: Preparation, split: StoredSplit
 ) -> Iterator[Job]:
     """Each way to read the data: by the stored preparation, and then as its source does today."""
     source = recipe.data.source

@@ -294,7 +294,7 @@ def test_a_damaged_file_is_named(name):
 
 @pytest.mark.parametrize("module", [gzip, bz2, lzma, zipfile])
 def test_a_file_that_expands_past_the_limit_is_refused(module, monkeypatch):
-    monkeypatch.setattr("neuroevo.data.archives.FREE_BYTES", 1000)
+    monkeypatch.setattr("neuroevo.data.compressed.FREE_BYTES", 1000)
     content = b"1,2\n" * 100_000
     names = [{gzip: "a.gz", bz2: "a.bz2", lzma: "a.xz"}.get(module, "a.zip")]
     if module is zipfile:
@@ -332,3 +332,10 @@ def test_a_text_file_far_past_the_limit_is_refused_by_its_size(monkeypatch):
     Path("long.csv").write_text("1.5,2\n2.5,7\n" * 5000 + "a line that is never reached")
     with pytest.raises(neuroevo.DataError, match="past the limit of 1,000 cells"):
         neuroevo.inspect("long.csv")
+
+
+def test_a_readme_beside_the_table_in_a_zip_is_passed_over():
+    with zipfile.ZipFile("published.zip", "w") as archive:
+        archive.writestr("README.txt", "About this table")
+        archive.writestr("data.csv", "a,b\n1,2\n3,5\n")
+    assert neuroevo.inspect("published.zip")["rows"] == 2

@@ -188,6 +188,7 @@ def test_spellings_of_numbers(cells, mean, missing):
         ("children", ["0", "1", "2", "3+"], "category"),
         ("quarter", [f"{2000 + n // 4} Q{n % 4 + 1}" for n in range(40)], "dates or times"),
         ("candidate_salary", [61689, 45306], "number"),
+        ("lifetime_value", [1_900_000_000, 2_100_000_000], "number"),
         ("sales_to_date", [41689, 45306], "number"),
         ("validated_km", [41689, 45306], "number"),
         ("orderDate", [45100, 45306], "dates or times"),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import neuroevo
 from neuroevo.data.rows import Splits
-from neuroevo.data.split import Split
+from neuroevo.data.stored_split import StoredSplit
 from neuroevo.data.tables.loading import reread_table
 from neuroevo.runs.model import read_preparation
 from support import pixels, plant
@@ -18,7 +18,7 @@ from support import pixels, plant
 
 def divided(data, seed=0):
     splits = Splits.of(data.train, 0.1, np.random.default_rng(seed))
-    return splits, Split.of(splits, data.test)
+    return splits, StoredSplit.of(splits, data.test)
 
 
 def load(data, seed=0, **options):
@@ -80,7 +80,7 @@ def test_a_stored_preparation_and_split_give_the_same_rows(label):
     Path("preparation.json").write_text(data.preparation.model_dump_json(), "utf-8")
 
     again = reread_table(Path("a.csv"), options, read_preparation(Path("preparation.json")))
-    same_splits, same_test = Split.load(Path("split.npz")).divide(again)
+    same_splits, same_test = StoredSplit.load(Path("split.npz")).divide(again)
     np.testing.assert_equal(same_splits.train.arrays(), splits.train.arrays())
     np.testing.assert_equal(same_splits.validation.arrays(), splits.validation.arrays())
     np.testing.assert_equal(same_test.arrays(), data.test.arrays())

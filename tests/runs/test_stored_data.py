@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import neuroevo
-from neuroevo.data.split import Split
+from neuroevo.data.stored_split import StoredSplit
 from neuroevo.recipe.loading import parse_override
 from neuroevo.runs.job import prepare
 from support import REPOSITORY, blobs, outcome, plant, recipe, resume, run, stopped
@@ -75,7 +75,7 @@ def as_released(table):
     stored = folder / "recipe.toml"
     stored.write_text(stored.read_text().replace("keep_copies_together = false\n", ""))
     (folder / "preparation.json").unlink()
-    return folder, Split.load((folder / "split.npz").rename("split.npz"))
+    return folder, StoredSplit.load((folder / "split.npz").rename("split.npz"))
 
 
 def test_an_older_run_on_repeated_rows_keeps_its_split_and_then_stores_it(monkeypatch):
@@ -83,7 +83,7 @@ def test_an_older_run_on_repeated_rows_keeps_its_split_and_then_stores_it(monkey
     monkeypatch.setattr("neuroevo.runs.runner._fingerprints", lambda table: ["run", "stage"])
     folder, split = as_released(pd.concat([plant().drop(columns="unit")] * 3))
     assert len(resume(folder).history) == 3
-    np.testing.assert_equal(vars(Split.load(folder / "split.npz")), vars(split))
+    np.testing.assert_equal(vars(StoredSplit.load(folder / "split.npz")), vars(split))
 
 
 def test_an_older_run_on_a_misread_table_is_left_intact_and_says_how_to_start_again():

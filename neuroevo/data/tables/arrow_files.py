@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from neuroevo.data.archives import is_hidden
+from neuroevo.data.compressed import is_hidden
 from neuroevo.data.options import DataOptions
 from neuroevo.data.tables.frames import from_arrow
 from neuroevo.data.tables.table import Table, block_rows

@@ -12,7 +12,8 @@ from numpy.random import Generator
 from neuroevo.backend import Array
 from neuroevo.data.options import DataOptions
 from neuroevo.data.preparation import MIN_ROWS, TEST_SHARE, Data, RawData
-from neuroevo.data.rows import Rows, find_copies, offset_of
+from neuroevo.data.rows import Rows, offset_of
+from neuroevo.data.splitting import find_copies
 from neuroevo.data.tables.matching import match_columns
 from neuroevo.data.tables.numbers import NumberReader
 from neuroevo.data.tables.preparation import TablePreparation, read_values

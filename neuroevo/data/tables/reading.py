@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from neuroevo.data import arrays
-from neuroevo.data.archives import unpacked
+from neuroevo.data.compressed import unpacked
 from neuroevo.data.images import holds_images
 from neuroevo.data.options import DataOptions
 from neuroevo.data.preparation import RawData

@@ -36,6 +36,7 @@ UNNAMED = re.compile(r"column1|Unnamed: 0|__index_level_0__")
 CLOCKS = {"time": 1e9, "epoch": 1e9, "date": 2e4}
 """The least that a count since 1970, or a spreadsheet's day number, is in a column so named."""
 DATE_NAME = re.compile(r"(?<![Tt]o[\W_])(?<!To)((?<![A-Za-z])(?i:date)|(?<=[a-z])Date)")
+DURATION_NAME = re.compile(r"(?i)(life|over|run|up|down)time")
 DAY_NAME = re.compile(r"(?i)day|week|month|period|when|dob|created|updated|.+_(at|on)")
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
@@ -214,7 +215,8 @@ def _reason_to_ignore_numbers(name: str, table: Table, values: Array) -> str | N
     if IDENTIFIER_NAME.search(name) and len(pd.unique(values)) > many:
         return "identifiers"
     # "Date" inside a word, as in birthdate and candidate, needs values that are plainly dates.
-    plainly_dates = low > 1e9 or (1900_01_01 <= low <= high <= 2100_12_31 and _are_days(values))
+    days = 1900_01_01 <= low <= high <= 2100_12_31 and _are_days(values)
+    plainly_dates = days or (low > 1e9 and not DURATION_NAME.search(name))
     if high < 2 * low and names_a_clock(name, low) and (plainly_dates or DATE_NAME.search(name)):
         return "dates or times"
     return "dates or times" if DAY_NAME.fullmatch(name) and 2e4 < low < high < 6e4 else None

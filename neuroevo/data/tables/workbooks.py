@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from neuroevo.data.archives import check_archive
+from neuroevo.data.compressed import check_archive
 from neuroevo.data.options import DataOptions
 from neuroevo.data.tables.body import TEXT_ROWS, read_body
 from neuroevo.data.tables.layout import HEAD_ROWS, find_layout

@@ -13,7 +13,7 @@ from neuroevo.errors import DataError
 
 
 @dataclass(frozen=True)
-class Split:
+class StoredSplit:
     """Places in the source, from 0, in the order that the run uses them."""
 
     train: Array

@@ -15,6 +15,8 @@ from neuroevo.errors import DataError
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 MAX_RATIO, FREE_BYTES = 200, 2**26
 """A file may expand to the larger of these: a multiple of its size, or a number of bytes."""
+NOTES = {"readme", "license", "licence"}
+"""Files that come with a published table."""
 
 
 @contextmanager
@@ -62,6 +64,7 @@ def _check_size(packed_size: int, size: int) -> None:
 def _only_member(archive: zipfile.ZipFile) -> str:
     names = [member.filename for member in archive.infolist() if not member.is_dir()]
     names = [name for name in names if not is_hidden(PurePath(name))] or names
+    names = [name for name in names if PurePath(name).stem.lower() not in NOTES] or names
     if len(names) != 1:
         raise DataError(
             f"It holds {len(names)} files ({', '.join(names[:5])}). Unpack it, and name the table."
