@@ -23,6 +23,11 @@ class Merging(neuroevo.Strategy):
     contest_every: int = option(
         1, "Generations from one contest of siblings to the next. In between they relay.", ge=1
     )
+    relapse: float = option(
+        0.0,
+        "Extra error over the best so far, as a share, that goes back to it; 0 never does.",
+        ge=0,
+    )
 
     @model_validator(mode="after")
     def _narrow(self) -> Self:
@@ -58,6 +63,11 @@ class Merging(neuroevo.Strategy):
         ]
 
     def renew(self, selected: list[Member], toolbox: Toolbox) -> list[Member]:
+        best = tools.selBest(selected + toolbox.archive, 1)[0] if self.relapse else selected[0]
+        if selected[0].error > best.error + self.relapse * abs(best.error):
+            # Too large a step can kill a network's nodes, and no later training revives them.
+            selected = [best]
+            toolbox.memory.clear()
         genes = dict(neuroevo.average([member.genes for member in selected]))
         for name, own in selected[0].genes.items():
             if neuroevo.is_mask(own):

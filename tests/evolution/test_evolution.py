@@ -199,6 +199,21 @@ def test_merging_narrows_and_breeds_from_its_siblings_mean_carried_on_by_momentu
     np.testing.assert_allclose(parents[8], mean + 0.5 * (mean - parents[0]), atol=1e-6)
 
 
+def test_a_lineage_that_collapses_goes_back_to_the_best_member(images):
+    class Collapsing(GradientDescent):
+        def settings(self, clock):
+            rate = 30.0 if 0.5 < clock.progress[0] < 0.625 else 0.03
+            return {"learning_rate": rate, "weight_decay": 0.0}
+
+    histories = {}
+    for relapse in (0.0, 1.0):
+        strategy = {"name": "merging", "population": 2, "relapse": relapse}
+        trainer = {"name": Collapsing, "batch_size": 16, "epochs": 2}
+        table = recipe(genome="residual", strategy=strategy, trainer=trainer, generations=8)
+        histories[relapse] = run(table, images).history["best_error"].tolist()
+    assert histories[1.0][-1] < 2 * min(histories[1.0]) < histories[0.0][-1]
+
+
 def test_between_contests_one_child_has_all_its_siblings_rounds(images):
     options = {"population": 3, "finalists": 3, "contest_every": 3, "margin": 99.0}
     trainer = {"batch_size": 16, "learning_rate": [0.01, 0.02]}
