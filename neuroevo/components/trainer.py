@@ -47,6 +47,13 @@ class Trainer(Component):
 
     evolvable: ClassVar[bool] = True
 
+    compiled: ClassVar[bool] = True
+    """False if `step` and the task's `errors` work in NumPy, and are called as they are.
+
+    That suits members that train in less time than a compilation takes. They get no corruptions
+    and none of the genome's training hooks, and train on this machine even under Ray.
+    """
+
     @property
     def carries(self) -> bool:
         """False if `begin` never uses what the last round left, so members need not keep it."""

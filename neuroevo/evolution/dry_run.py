@@ -117,6 +117,8 @@ def _try_scoring(place: Placement, stack: Stack) -> None:
 
 def _try_ranges(place: Placement, genes: Genes) -> None:
     """Trace a step, where an evolved option is a tensor that a plugin might branch on."""
+    if not place.stage.trainer.compiled:
+        return
     learner, batch = place.stage.learner, place.stage.task.arrays(place.data.rows)
     numbers = learner.trainer.settings(Clock(np.zeros(1), np.zeros(1)))
     if not (learner.trainer.epochs and learner.ranges.keys() - {f"trainer.{n}" for n in numbers}):

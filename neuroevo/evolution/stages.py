@@ -19,6 +19,7 @@ from neuroevo.evolution.step import Step
 from neuroevo.recipe.schema import Recipe, Stage
 from neuroevo.training.engine import Engine
 from neuroevo.training.plan import Plan
+from neuroevo.training.uncompiled import UncompiledEngine
 
 STAGE_OVERHEAD = 0.05
 """What a stage costs whatever its size, as a share of all the arithmetic."""
@@ -65,7 +66,7 @@ class Recorder:
 
 
 def local_engine(stage: Stage, data: Splits, plan: Plan) -> Engine:
-    return Engine(stage.learner, data, plan)
+    return (Engine if stage.trainer.compiled else UncompiledEngine)(stage.learner, data, plan)
 
 
 def build(

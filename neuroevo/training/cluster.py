@@ -16,6 +16,7 @@ from neuroevo.recipe.schema import Stage
 from neuroevo.training.engine import Engine
 from neuroevo.training.plan import Plan
 from neuroevo.training.remote import Job, RemoteEngine, Worker
+from neuroevo.training.uncompiled import UncompiledEngine
 
 ATTEMPTS = 4
 """Rounds of dead workers that one generation survives."""
@@ -85,6 +86,8 @@ class Cluster:
     gpus_usable: bool = True
 
     def engine(self, stage: Stage, data: Splits, plan: Plan) -> Engine:
+        if not stage.trainer.compiled:
+            return UncompiledEngine(stage.learner, data, plan)
         return RemoteEngine(stage, data, plan, self.share_out)
 
     def share_out(self, stage: list[Any], jobs: Sequence[Job]) -> tuple[list[Any], int]:
