@@ -32,6 +32,7 @@ from .components.strategy import Strategy
 from .components.task import Act, Batch, BlackBox, Simulation, Task
 from .components.trainer import Clock, Objective, Trainer
 from .components.user_code import Function
+from .components.verdict import Verdict, judge
 from .data.images import ImagePreparation, holds_images, load_images
 from .data.options import DataOptions
 from .data.preparation import Data, Output
@@ -40,6 +41,7 @@ from .data.tables.loading import load_table
 from .data.tables.reading import holds_table
 from .errors import DataError, DataWarning, DivergedError, NeuroevoError, PluginError, RecipeError
 from .estimators.autoencoder import EvolvedAutoencoder
+from .estimators.detector import EvolvedDetector
 from .estimators.predictors import EvolvedClassifier, EvolvedRegressor
 from .evolution.toolbox import Toolbox
 from .evolution.trial import Trial
@@ -73,6 +75,7 @@ __all__ = [
     "Event",
     "EvolvedAutoencoder",
     "EvolvedClassifier",
+    "EvolvedDetector",
     "EvolvedRegressor",
     "Export",
     "Fitness",
@@ -114,6 +117,7 @@ __all__ = [
     "Toolbox",
     "Trainer",
     "Trial",
+    "Verdict",
     "activate",
     "average",
     "best_first",
@@ -128,6 +132,7 @@ __all__ = [
     "inspect",
     "is_kernel",
     "is_mask",
+    "judge",
     "keep_zeros",
     "load",
     "load_images",

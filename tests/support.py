@@ -18,7 +18,9 @@ from neuroevo.components.registry import Registry
 
 REPOSITORY = Path(__file__).parent.parent
 REGISTERED = Registry().components
-LAYER_GENOMES = sorted(REGISTERED["genome"].keys() - {"fine-tune", "keras", "table_network"})
+LAYER_GENOMES = sorted(
+    REGISTERED["genome"].keys() - {"fine-tune", "keras", "mixture", "table_network"}
+)
 """Those that a recipe can name with no options, as a first stage."""
 STRATEGIES = sorted(REGISTERED["strategy"])
 PAIRS = [
@@ -71,6 +73,7 @@ def recipe(*stages, **defaults):
     }
     return {
         "data": {"validation": 0.2},
+        "detector": False,
         "defaults": shared | defaults,
         "stages": list(stages) or [{"width": 5}],
     }

@@ -130,11 +130,46 @@ def encode(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None
 
 
 @app.command()
-def score(run: RunFolder, data: NewData, out: OutFile, settings: Reading = None) -> None:
-    """Write each new row's reconstruction error, and the columns that add the most to it."""
+def score(
+    run: RunFolder,
+    data: NewData,
+    out: OutFile,
+    false_alarms: Annotated[
+        str | None,
+        Option(metavar="SHARE", help="Of normal rows that may be flagged: 0.01 or 1% by default."),
+    ] = None,
+    settings: Reading = None,
+) -> None:
+    """Write how strange each new row is, whether it is flagged, and the columns at fault."""
     from neuroevo.runs.output import write_scores
 
-    say(f"Wrote {write_scores(_model(run), data, out, **parse_settings(settings)):,} rows to {out}")
+    share = None if false_alarms is None else _share(false_alarms)
+    count = write_scores(_model(run), data, out, share, **parse_settings(settings))
+    say(f"Wrote {count:,} rows to {out}")
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise neuroevo.NeuroevoError(
+            f"--false-alarms needs a share such as 0.01 or 1%, not '{text}'."
+        ) from None
+
+
+@app.command()
+def impute(
+    run: RunFolder,
+    data: NewData,
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .csv file.")],
+    settings: Reading = None,
+) -> None:
+    """Write a table again, with the expected value in each blank cell."""
+    from neuroevo.runs.output import write_imputed
+
+    say(
+        f"Wrote {write_imputed(_model(run), data, out, **parse_settings(settings)):,} rows to {out}"
+    )
 
 
 @app.command()

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from neuroevo.backend import Array
+from neuroevo.data.options import DataOptions
 from neuroevo.data.rows import Rows
 
 if TYPE_CHECKING:
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
 RawData: TypeAlias = Any
 """A path, a data frame or an array."""
 
-Output: TypeAlias = Literal["input", "class", "number", "values"]
-"""What a network gives: its input again, each class's probability, the label, or anything else."""
+Output: TypeAlias = Literal["input", "class", "number", "anomaly", "values"]
+"""What a network gives: its input again, each class's probability, the label, a detector's
+`Verdict`, or anything else."""
 
 ValueType: TypeAlias = Literal["text", "integer", "float", "boolean"]
 
@@ -106,6 +108,8 @@ class Data:
     test: Rows
     preparation: Preparation | None = None
     """How raw rows became these. Without one, new rows must come as a prepared matrix."""
+    origin: tuple[RawData, DataOptions] | None = None
+    """The raw rows and how they were read, so that a report can quote them."""
 
     def __post_init__(self) -> None:
         """Number the rows of a source that did not, so that any split can be stored."""

@@ -35,6 +35,10 @@ class Rows:
     """Each row's place in its source, from 0."""
     copies: Array | None = None
     """A key that equal rows share, which keeps them on one side of a split."""
+    ticks: Array | None = None
+    """A table's tick boxes, as 1 and 0. They are features only for a detector."""
+    widths: tuple[int, ...] | None = None
+    """For a detector, how many columns each feature fills: one, or one for each category."""
 
     def __len__(self) -> int:
         return len(self.x)
@@ -44,8 +48,12 @@ class Rows:
 
     def arrays(self) -> dict[str, Any]:
         """The fields that have a value for each row."""
-        names = ("x", "labels", "present", "targets", "numbers", "copies")
+        names = ("x", "labels", "present", "targets", "numbers", "copies", "ticks")
         return {name: array for name in names if (array := getattr(self, name)) is not None}
+
+    def with_blanks(self) -> Array:
+        """The matrix with NaN for each missing value."""
+        return self.x if self.present is None else np.where(self.present, self.x, np.nan)
 
     def residuals(self, reconstruction: Array) -> Array:
         """Each value's squared error, which is 0 where it was missing."""

@@ -14,6 +14,7 @@ from neuroevo.components.stack import forward
 from neuroevo.errors import RecipeError
 from neuroevo.estimators.base import EvolvedEstimator
 from neuroevo.recipe.loading import RecipeLike
+from neuroevo.runs.detecting import detector_for
 from neuroevo.runs.job import Job
 
 
@@ -65,7 +66,9 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Evol
             widths = {f"stages.{last}.{key}": self.n_components for key in ("width", "max_width")}
             sized, registry = self._recipe(widths)
             recipe = sized.replace(seed=recipe.seed)
-        self._evolve(Job.of(recipe, registry, self._read(X, recipe)))
+        job = Job.of(recipe, registry, self._read(X, recipe))
+        self._evolve(job)
+        self.detector_ = detector_for(job, self.stack_)
         self.n_components_ = self._n_features_out = self.stack_.width
         return self
 
@@ -97,12 +100,23 @@ class EvolvedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Evol
 
     @in_float32()
     def score_samples(self, X: Any) -> Array:
-        """Minus each row's reconstruction error: as in scikit-learn, lower is more abnormal."""
-        errors = [rows.residuals(self.stack_.predict(rows.x)) for rows in self._prepared(X)]
-        return -np.concatenate([error.sum(axis=1) for error in errors])
+        """Minus each row's `anomaly`, as `EvolvedDetector` gives it: lower is more abnormal.
 
+        If the recipe turns its detector off, this is minus each row's reconstruction error.
+        """
+        check_is_fitted(self)
+        if not (detector := self.detector_):
+            return -self._errors(X)
+        return -np.concatenate([detector.examine(block).anomaly for block in self._blocks(X)])
+
+    @in_float32()
     def score(self, X: Any, y: Any = None) -> float:
-        return float(self.score_samples(X).mean(dtype=float))
+        """Minus the mean reconstruction error."""
+        return -float(self._errors(X).mean(dtype=float))
+
+    def _errors(self, X: Any) -> Array:
+        errors = [rows.residuals(self.stack_.predict(rows.x)) for rows in self._prepared(X)]
+        return np.concatenate([error.sum(axis=1) for error in errors])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from neuroevo.components.registry import Registry
-from neuroevo.data.preparation import Data
+from neuroevo.data.preparation import Block, Data
 from neuroevo.data.rows import Rows
 from neuroevo.data.tables.loading import fit_table
 from neuroevo.evolution.dry_run import dry_run
@@ -63,9 +63,12 @@ class EvolvedEstimator(BaseEstimator):  # type: ignore[misc]
         return outcomes
 
     def _prepared(self, X: Any) -> list[Rows]:
-        """New rows, in blocks."""
+        return [block.rows for block in self._blocks(X)]
+
+    def _blocks(self, X: Any) -> Iterator[Block]:
+        """New rows, a bounded number at a time."""
         check_is_fitted(self)
-        return [block.rows for block in self.preparation_.blocks(self._frame(X, reset=False), {})]
+        yield from self.preparation_.blocks(self._frame(X, reset=False), {})
 
     def _frame(self, X: Any, reset: bool) -> Any:
         """A data frame of any library as it is, or else a checked array as one."""

@@ -42,7 +42,7 @@ def stage_summary(place: Placement, engine: Engine, state: State, stack: Stack) 
     return StageSummary(
         stage=place.number,
         genome=stage.genome.name,
-        width=stack.width,
+        width=winner.width if stack.output == "anomaly" else stack.width,  # it has no code
         generations=state.generation,
         winner=winner.id,
         error=winner.error,

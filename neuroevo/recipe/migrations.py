@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-RELEASED_DATA: dict[str, Any] = {"keep_copies_together": False}
-"""The data options that formats 1 and 2 lack, set so that their rows are split as they were."""
+RELEASED_DATA: dict[str, Any] = {"keep_copies_together": False, "drop_wild": False}
+"""The data options that formats 1 and 2 lack, set so that their rows are as they were."""
 
 
 def upgrade(table: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def upgrade(table: dict[str, Any], path: Path) -> dict[str, Any]:
         return table
     if "trials" not in compare:  # format 1
         stages = list(map(_upgrade_stage, stages))
-    return table | {"data": RELEASED_DATA | data, "stages": stages}
+    return {"detector": False} | table | {"data": RELEASED_DATA | data, "stages": stages}
 
 
 def _upgrade_stage(stage: Any) -> Any:

@@ -168,6 +168,7 @@ class Recipe(Options):
     seed: int = option(0, "Decides every random draw.", ge=0, lt=2**63)
     time: float | None = option(None, "Seconds that `run` may take.", gt=0)
     plugins: list[str] = option([], "Python files to load as plugins.")
+    detector: bool = option(True, "Whether an autoencoder of a table also gets a detector.")
     data: DataOptions = DataOptions()
     compare: CompareOptions = CompareOptions()
     observers: list[Annotated[SerializeAsAny[Observer], plugin("observer")]] = Field([])

@@ -12,7 +12,9 @@ from neuroevo.files import DRAFT_PREFIX, writing
 LOCK, RECIPE, METRICS = ".lock", "recipe.toml", "metrics.json"
 SPLIT = "split.npz"
 PREDICTION = "prediction.json"
+DETECTOR, CALIBRATION, STRANGEST = "detector.keras", "calibration.json", "strangest.json"
 OWN_FILES = (
+    *(DETECTOR, CALIBRATION, STRANGEST),
     *(RECIPE, METRICS, SPLIT, "preparation.json", "model.keras", "encoder.keras", "front"),
     *("checkpoint.npz", "history.jsonl", "lineage.jsonl", "samples.npz", "report.html"),
     PREDICTION,

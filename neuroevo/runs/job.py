@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from neuroevo.components.stack import Stack
 from neuroevo.components.task import Simulation
 from neuroevo.data.images import load_images
 from neuroevo.data.options import DataOptions
-from neuroevo.data.preparation import Data, Preparation, RawData
+from neuroevo.data.preparation import Block, Data, Preparation, RawData
 from neuroevo.data.rows import Rows, Splits
 from neuroevo.data.stored_split import StoredSplit
 from neuroevo.errors import DataError, RecipeError, printable, suggest
@@ -29,6 +29,9 @@ from neuroevo.randomness import generator
 from neuroevo.recipe.loading import RecipeLike, fill_first_stage, load_recipe
 from neuroevo.recipe.schema import Recipe
 from neuroevo.runs.founders import with_founders
+
+if TYPE_CHECKING:
+    from neuroevo.data.tables.watching import Watch
 
 LOADING, SPLITTING = (0, 0), (0, 1)  # stages draw from positions that start with their number
 IN_MEMORY = "<in memory>"
@@ -103,7 +106,9 @@ def read_data(recipe: Recipe, registry: Registry, given: RawData = None) -> tupl
 def scaled_for(recipe: Recipe) -> DataOptions:
     """The recipe's data options, with a scaling that its first stage can reconstruct."""
     linear = recipe.stages[0].genome.output_activation == "linear"
+    unlabelled = recipe.stages[-1].task.output in ("input", "anomaly")
     return recipe.data.replace(
+        drop_wild=recipe.data.drop_wild and unlabelled,
         scaling=recipe.data.scaling or ("standard" if linear else "range"),
         classes=recipe.data.classes or any(stage.task.output == "class" for stage in recipe.stages),
     )
@@ -117,6 +122,7 @@ class Job:
     data: Splits
     test: Rows
     preparation: Preparation
+    origin: tuple[RawData, DataOptions] | None = None
 
     @classmethod
     def load(cls, recipe: Recipe, registry: Registry, given: RawData = None) -> Self:
@@ -129,6 +135,9 @@ class Job:
     ) -> Self:
         preparation = data.preparation or _identity(data.train.x.shape[1])
         data = replace(data, train=replace(data.train, image_shape=preparation.image_shape))
+        if recipe.stages[-1].task.output == "anomaly":
+            watch = watch_of(preparation)
+            data = replace(data, train=watch.rows(data.train), test=watch.rows(data.test))
         if split:
             splits, test = split.divide(data)
         else:
@@ -143,12 +152,18 @@ class Job:
                 raise DataError(
                     f"No {name} row has what '{stage.task.name}' needs. Label more rows."
                 )
-        return cls(recipe.replace(stages=stages), registry, splits, test, preparation)
+        return cls(recipe.replace(stages=stages), registry, splits, test, preparation, data.origin)
+
+    def blocks(self) -> Iterator[Block]:
+        """All of a table's rows in their order, as `score` would read them."""
+        assert self.origin, "only the table reader says where its rows came from"
+        raw, options = self.origin
+        return self.preparation.blocks(raw, options.model_dump(exclude_none=True))
 
     def fingerprint(self) -> str:
         """Changes if any prepared value does."""
         digest = hashlib.sha256()
-        predicts = self.recipe.stages[-1].task.output != "input"
+        predicts = self.recipe.stages[-1].task.output not in ("input", "anomaly")
         for rows in (self.data.rows, self.test):
             for array in (rows.x, rows.labels, rows.present, rows.targets if predicts else None):
                 digest.update(b"" if array is None else np.ascontiguousarray(array).data)
@@ -197,6 +212,15 @@ class Job:
                     listener(event)
 
             yield notify
+
+
+def watch_of(preparation: Preparation) -> "Watch":
+    from neuroevo.data.tables.preparation import TablePreparation
+    from neuroevo.data.tables.watching import Watch
+
+    if not isinstance(preparation, TablePreparation):
+        raise DataError("A detector needs a table. For images, run 'table' and then score them.")
+    return Watch(preparation.columns)
 
 
 def _identity(width: int) -> Preparation:

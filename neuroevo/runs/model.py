@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import ZipFile
@@ -13,15 +13,18 @@ import numpy as np
 
 from neuroevo import files
 from neuroevo.backend import Array, in_float32, load_keras
-from neuroevo.components.stack import forward
+from neuroevo.components.stack import Stack, forward
 from neuroevo.data.images import ImagePreparation
 from neuroevo.data.preparation import Block, Preparation, RawData, as_type
 from neuroevo.data.rows import Rows
 from neuroevo.errors import DataError, NeuroevoError
-from neuroevo.runs.folder import vacant
+from neuroevo.runs.calibration import FALSE_ALARMS, Calibration
+from neuroevo.runs.folder import CALIBRATION, DETECTOR, vacant
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from neuroevo.runs.detector import Detector
 
 PREPARATION = "preparation.json"
 CULPRITS = 3
@@ -44,7 +47,7 @@ def read_preparation(path: Path) -> Preparation:
 
 
 class Model:
-    """A folder with `model.keras`, `encoder.keras` and `preparation.json`.
+    """A folder with `model.keras`, `encoder.keras` and `preparation.json`, and perhaps a detector.
 
     Its methods take a path, a data frame or an array of raw rows. Keywords such as
     `decimal=","` are options for reading them, as in a recipe's `[data]`.
@@ -64,12 +67,30 @@ class Model:
         return self._load("model.keras")
 
     @cached_property
+    def detector(self) -> "Detector | None":
+        """What gives `anomaly` and fills blanks, if this model has that."""
+        alone = self.preparation.output == "anomaly"
+        if not (alone or (self.path / DETECTOR).exists() or (self.path / CALIBRATION).exists()):
+            return None
+        from neuroevo.runs.detector import Detector
+        from neuroevo.runs.job import watch_of
+
+        with files.reading(self.path / CALIBRATION):
+            calibration = Calibration.model_validate_json((self.path / CALIBRATION).read_bytes())
+        first, *second = (network := self.model if alone else self._load(DETECTOR)).layers
+        stack = Stack(network.input_shape[1], (first,), tuple(second), output="anomaly")
+        return Detector(stack, calibration, watch_of(self.preparation))
+
+    @cached_property
     def preparation(self) -> Preparation:
         return read_preparation(self.path / PREPARATION)
 
     def prepare(self, data: RawData, **reading: Any) -> Array:
         """The matrix that the Keras models take."""
-        return np.concatenate([block.rows.x for block in self.blocks(data, **reading)])
+        parts = (block.rows for block in self.blocks(data, **reading))
+        if self.preparation.output == "anomaly" and self.detector:
+            return np.concatenate([self.detector.watch.rows(rows).with_blanks() for rows in parts])
+        return np.concatenate([rows.x for rows in parts])
 
     def encode(self, data: RawData, **reading: Any) -> Array:
         return np.concatenate([self.codes(block) for block in self.blocks(data, **reading)])
@@ -79,19 +100,31 @@ class Model:
         self._require_autoencoder()
         return self.preparation.restore(forward([self.model], self.prepare(data, **reading)))
 
-    def score(self, data: RawData, **reading: Any) -> "pd.DataFrame":
-        """Each row's identifiers, its `error`, and the columns that add the most to it."""
-        return self._table(self.scores, data, reading)
+    def score(
+        self, data: RawData, *, false_alarms: float | None = None, **reading: Any
+    ) -> "pd.DataFrame":
+        """Each row's identifiers, its `error`, and the columns that are most at fault.
+
+        With a detector there are also `anomaly`, `percentile` and `flagged`, and those columns'
+        observed and expected values. `false_alarms` is the share of normal rows that may be
+        flagged: 0.01 by default.
+        """
+        return self._table(partial(self.scores, false_alarms=false_alarms), data, reading)
+
+    def impute(self, data: RawData, **reading: Any) -> "pd.DataFrame":
+        """The table, with the expected value in each blank cell of a feature."""
+        return joined(list(map(self.imputed, self.blocks(data, **reading))), data)
 
     def predict(self, data: RawData, **reading: Any) -> "pd.DataFrame":
         """Each row's identifiers, its `prediction`, and for classes, their probabilities."""
         return self._table(self.predictions, data, reading)
 
     def copy_to(self, folder: str | Path) -> "Model":
-        """Copy the three files into a new or empty folder."""
+        """Copy the model's files into a new or empty folder."""
         target = vacant(Path(folder).expanduser())
         target.mkdir(parents=True, exist_ok=True)
-        for name in ("model.keras", "encoder.keras", PREPARATION):
+        optional = [name for name in (DETECTOR, CALIBRATION) if (self.path / name).exists()]
+        for name in ("model.keras", "encoder.keras", PREPARATION, *optional):
             shutil.copyfile(self.path / name, target / name)
         return Model(target)
 
@@ -106,11 +139,27 @@ class Model:
         yield from blocks
 
     def codes(self, block: Block) -> Array:
+        if self.preparation.output == "anomaly":
+            raise NeuroevoError(f"{self.path} holds a detector, which has no code. Use score.")
         return forward([self.encoder], block.rows.x)
 
-    def scores(self, block: Block) -> dict[str, Array]:
-        self._require_autoencoder()
-        errors = column_errors(block.rows, forward([self.model], block.rows.x), self.preparation)
+    def errors(self, block: Block) -> Array:
+        """Each row's reconstruction error, or for a detector alone, its `anomaly`."""
+        if self.preparation.output == "anomaly" and self.detector:
+            return self.detector.examine(block).anomaly
+        return np.asarray(self._column_errors(block).sum(axis=1))
+
+    def imputed(self, block: Block) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self._require_detector("fill blanks").imputed(block))
+
+    def scores(self, block: Block, false_alarms: float | None = None) -> dict[str, Array]:
+        if self.detector or false_alarms is not None:
+            error = self.errors(block) if self.preparation.output == "input" else None
+            share = FALSE_ALARMS if false_alarms is None else false_alarms
+            return self._require_detector("flag rows").scores(block, error, share)
+        errors = self._column_errors(block)
         names, total = np.array(list(self.preparation.features()), object), errors.sum(axis=1)
         scores, rows = {"error": total}, np.arange(len(errors))
         for rank in range(1, min(CULPRITS, len(names)) + 1):
@@ -121,7 +170,9 @@ class Model:
         return scores
 
     def predictions(self, block: Block) -> dict[str, Array]:
-        if (output := self.preparation.output) == "input":
+        if (output := self.preparation.output) == "anomaly":
+            raise NeuroevoError(f"{self.path} holds a detector, which has no label. Use score.")
+        if output == "input":
             raise NeuroevoError(
                 f"{self.path} holds an autoencoder, which predicts no label. Use encode or score, "
                 "or run a recipe whose last task predicts."
@@ -140,15 +191,25 @@ class Model:
     def _table(
         self, columns: Callable[[Block], dict[str, Array]], data: RawData, reading: dict[str, Any]
     ) -> "pd.DataFrame":
-        import pandas as pd
+        blocks = self.blocks(data, **reading)
+        return joined([block.beside(columns(block)) for block in blocks], data)
 
-        parts = [block.beside(columns(block)) for block in self.blocks(data, **reading)]
-        table = pd.concat(parts, ignore_index=True)
-        return table.set_axis(data.index) if isinstance(data, pd.DataFrame) else table
+    def _column_errors(self, block: Block) -> Array:
+        self._require_autoencoder()
+        return column_errors(block.rows, forward([self.model], block.rows.x), self.preparation)
 
     def _require_autoencoder(self) -> None:
-        if self.preparation.output != "input":
-            raise NeuroevoError(f"{self.path} holds no autoencoder. Use predict or encode.")
+        if (output := self.preparation.output) != "input":
+            others = "score or impute" if output == "anomaly" else "predict or encode"
+            raise NeuroevoError(f"{self.path} holds no autoencoder. Use {others}.")
+
+    def _require_detector(self, purpose: str) -> "Detector":
+        if not self.detector:
+            raise NeuroevoError(
+                f"{self.path} has no detector, so it cannot {purpose}. To make one, run the "
+                "recipe 'anomalies' or 'table' on your table."
+            )
+        return self.detector
 
     def _load(self, name: str) -> Any:
         path, saving = self.path / name, load_keras().saving
@@ -165,3 +226,11 @@ class Model:
                     f"{path} uses {unknown[1]}, which Keras does not know. From Python, import "
                     "the module that registers it before you load the run."
                 ) from error
+
+
+def joined(parts: list["pd.DataFrame"], data: RawData) -> "pd.DataFrame":
+    """The blocks' results as one table, with the data's index if it has one."""
+    import pandas as pd
+
+    table = pd.concat(parts, ignore_index=True)
+    return table.set_axis(data.index) if isinstance(data, pd.DataFrame) else table

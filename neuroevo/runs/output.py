@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMULA = r"^(\s*[=@]|[\t\r]|\s*[+-].*[^\d.])"
+EXPONENT = r"-[\d.]+e[+-]\d+"
 """What a spreadsheet would run, which a plain signed number is not."""
 
 
@@ -34,11 +35,22 @@ def write_codes(model: Model, data: Path, out: Path, **reading: Any) -> int:
     return _write_csv(out, frames)
 
 
-def write_scores(model: Model, data: Path, out: Path, **reading: Any) -> int:
+def write_scores(
+    model: Model, data: Path, out: Path, false_alarms: float | None = None, **reading: Any
+) -> int:
     blocks = model.blocks(data, **reading)
     if _is_npy(model, data, out):
-        return _write_npy(out, (model.scores(block)["error"] for block in blocks))
-    return _write_csv(out, (block.beside(model.scores(block)) for block in blocks))
+        if false_alarms is not None:
+            raise NeuroevoError("A .npy file has no flags. For --false-alarms, write a .csv file.")
+        return _write_npy(out, map(model.errors, blocks))
+    return _write_csv(out, (block.beside(model.scores(block, false_alarms)) for block in blocks))
+
+
+def write_imputed(model: Model, data: Path, out: Path, **reading: Any) -> int:
+    refuse_overwriting(model, out, data)
+    if out.suffix.lower() != ".csv":
+        raise NeuroevoError(f"The output must be a .csv file, not {out}.")
+    return _write_csv(out, map(model.imputed, model.blocks(data, **reading)))
 
 
 def write_predictions(model: Model, data: Path, out: Path, **reading: Any) -> int:
@@ -111,4 +123,5 @@ def _write_csv(path: Path, frames: "Iterable[pd.DataFrame]") -> int:
 
 
 def _as_text(cells: Any) -> Any:
-    return cells.astype("str").str.replace(FORMULA, r"'\1", regex=True)
+    text = cells.astype("str")
+    return text.where(text.str.fullmatch(EXPONENT), text.str.replace(FORMULA, r"'\1", regex=True))

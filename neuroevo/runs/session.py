@@ -19,11 +19,12 @@ from neuroevo.evolution.placement import Placement
 from neuroevo.evolution.stages import Budget, Recorder, build, local_engine
 from neuroevo.evolution.state import Finished
 from neuroevo.evolution.step import Step
+from neuroevo.runs.detecting import detector_for
 from neuroevo.runs.folder import METRICS
 from neuroevo.runs.job import Job
 from neuroevo.runs.journal import HISTORY, LINEAGE, Journal
 from neuroevo.runs.model import PREPARATION
-from neuroevo.runs.report import save_prediction, save_samples, write_report
+from neuroevo.runs.report import save_prediction, save_samples, save_strangest, write_report
 from neuroevo.runs.results import Run, load
 from neuroevo.runs.storage import FORMAT
 from neuroevo.training.cluster import Cluster
@@ -104,15 +105,26 @@ class Session(Recorder):
         preparation = self.job.preparation.model_copy(update={"output": stack.output})
         files.write_text(folder / PREPARATION, preparation.model_dump_json(indent=1))
 
+    def _save_detector(self, stack: Stack, deadline: float) -> dict[str, int]:
+        """Save the run's detector, if it has one, and count what it flags in the run's data."""
+        if not (detector := detector_for(self.job, stack, deadline)):
+            return {}
+        detector.save(self.folder, with_network=detector.network is not stack)
+        if not self.job.origin:
+            return {}
+        return save_strangest(self.folder, detector, self.job.blocks(), deadline)
+
     def _conclude(self, stack: Stack, report: bool) -> Run:
         self._save(stack, self.folder)
         scores = self.job.evaluate(stack)
         save_samples(self.folder, stack, self.job.test, self.job.preparation)
         deadline = self.journal.started + (self.job.recipe.time or math.inf)
         save_prediction(self.folder, self.job, stack, deadline)
+        flags = self._save_detector(stack, deadline)
         metrics = {
             "format": FORMAT,
             "test": scores,
+            **flags,
             "zero_fraction": stack.zero_fraction,
             "seconds": self.journal.seconds,
             "checkpoint_seconds": self.journal.writing_seconds,

@@ -42,6 +42,8 @@ def result_rows(metrics: dict[str, Any]) -> list[list[str]]:
         [f"Test {score_label(score)}", score_text(score, value)]
         for score, value in metrics["test"].items()
     ]
+    if "flagged_rows" in metrics:
+        rows.append(["Rows flagged", f"{metrics['flagged_rows']:,} of {metrics['scored_rows']:,}"])
     if metrics["zero_fraction"] >= FEWEST_ZEROS:
         rows.append(["Encoder weights at zero", f"{metrics['zero_fraction']:.1%}"])
     return [*rows, ["Seconds", f"{metrics['seconds']:.1f}"]]

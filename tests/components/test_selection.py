@@ -13,6 +13,7 @@ from neuroevo.components.member import Fitness
 from support import REGISTERED, STRATEGIES
 
 SELECTING = [name for name in STRATEGIES if REGISTERED["strategy"][name].breeds]
+SELECTING.remove("elites")  # its archive selects for it
 errors = st.floats(0, 1e6) | st.sampled_from([math.nan, math.inf, -math.inf])
 
 

@@ -255,14 +255,15 @@ def test_tensorboard_gets_each_generation(images):
 
 
 def test_the_tutorial_finds_its_faults():
-    guide = (REPOSITORY / "docs/tutorial.md").read_text(encoding="utf-8")
+    guide = (REPOSITORY / "docs/guides/tutorial.md").read_text(encoding="utf-8")
     for language, code in re.findall(r"```(python|sh)\n(.*?)```", guide, re.S):
         if language == "python":
             subprocess.run([sys.executable, "-c", code], check=True)
         for line in code.splitlines() if language == "sh" else []:
             command(*shlex.split(line)[1:], check=True)
-    worst = pd.read_csv("scores.csv").nlargest(2, "error")
-    assert set(worst["reading_id"]) == {"R2003", "R2007"}
+    worst = pd.read_csv("scores.csv").nlargest(2, "anomaly").set_index("reading_id")
+    assert worst["column_1"].to_dict() == {"R2003": "heat", "R2007": "flow"}
+    assert worst["flagged"].all()
 
 
 def test_the_pca_founder_has_not_seen_the_rows_that_judge_it():

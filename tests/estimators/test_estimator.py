@@ -18,8 +18,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from neuroevo import EvolvedAutoencoder
 from support import plant
 
-UNTRAINED = {"stages.1.trainer": "none", "stages.1.generations": 1}
-SHORT = {"stages.1.generations": 2}
+UNTRAINED = {"stages.1.trainer": "none", "stages.1.generations": 1, "detector": False}
+SHORT = {"stages.1.generations": 2, "detector": False}
 
 
 @parametrize_with_checks([EvolvedAutoencoder(overrides=SHORT, random_state=0)])

@@ -20,6 +20,8 @@ from neuroevo.data.tables.preparation import TablePreparation, read_values
 from neuroevo.data.tables.reading import open_table
 from neuroevo.data.tables.roles import MAX_CATEGORIES, Column, Values, assign_roles
 from neuroevo.data.tables.table import check_size
+from neuroevo.data.tables.watching import read_ticks
+from neuroevo.data.tables.wild import tamed
 from neuroevo.data.tables.words import Words
 from neuroevo.errors import DataError, naming
 
@@ -34,6 +36,7 @@ class Reading:
     values: Values
     labels: Array | None
     count: int
+    ticks: Array | None
 
     def copies(self, options: DataOptions) -> Array | None:
         """Equal rows are to be expected in a table of categories, so there they are no copies."""
@@ -49,8 +52,12 @@ class Reading:
         """Every row, by a preparation that has been fitted."""
         preparation, label = self.preparation, self.preparation.label
         check_size(self.count, sum(preparation.features().values()))
+        tame = {
+            column.name: tamed(self.values[column.name], column.tame) for column in preparation.used
+        }
         return replace(
-            preparation.matrix(self.values, self.count),
+            preparation.matrix(tame, self.count),
+            ticks=self.ticks,
             labels=self.labels,
             targets=self.values[label.name] if label and label.mean is not None else None,
             target_offset=preparation.label_offset,
@@ -78,7 +85,9 @@ def read_table(data: RawData, options: DataOptions) -> Reading:
         preparation.classes, preparation.class_type = list(label.spellings.values()), label.type
         preparation.label_offset = offset_of(None if label.mean is None else values[label.name])
         labels = _labels(label, raw, options)
-    return Reading(preparation, values, labels, len(cells))
+    named = dict(zip(table.names, cells.columns, strict=True))
+    ticks = read_ticks(columns, named, options.missing, len(cells))
+    return Reading(preparation, values, labels, len(cells), ticks)
 
 
 def load_table(data: RawData, options: DataOptions, rng: Generator) -> Data:
@@ -97,7 +106,7 @@ def load_table(data: RawData, options: DataOptions, rng: Generator) -> Data:
         train, test = places.split(TEST_SHARE, rng)
         reading.preparation.fit(reading.values, options, train.x)
         rows = reading.rows(copies)
-    return Data(rows[train.x], rows[test.x], reading.preparation)
+    return Data(rows[train.x], rows[test.x], reading.preparation, (data, options))
 
 
 def fit_table(data: RawData, options: DataOptions) -> Data:
@@ -123,9 +132,11 @@ def reread_table(data: RawData, options: DataOptions, preparation: TablePreparat
         cells = table.whole()
         values = read_values(columns, places, table, cells, reader)
     labels = _labels(label, cells.columns[places[label.name]], options) if label else None
-    reading = Reading(preparation, values, labels, len(cells))
+    named = {name: cells.columns[place] for name, place in places.items()}
+    ticks = read_ticks(preparation.columns, named, options.missing, len(cells))
+    reading = Reading(preparation, values, labels, len(cells), ticks)
     rows = reading.rows(reading.copies(options))
-    return Data(rows, rows[:0], preparation)
+    return Data(rows, rows[:0], preparation, (data, options))
 
 
 def _classes(raw: pa.Array, values: Any, options: DataOptions) -> dict[str, str]:

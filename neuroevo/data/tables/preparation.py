@@ -3,11 +3,11 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pydantic import Field
 
 from neuroevo.backend import Array
@@ -19,6 +19,8 @@ from neuroevo.data.tables.numbers import NumberReader, Numbers, not_a_number
 from neuroevo.data.tables.reading import open_table
 from neuroevo.data.tables.roles import MAX_CATEGORIES, Column, Values
 from neuroevo.data.tables.table import Cells, Table
+from neuroevo.data.tables.watching import TableBlock, for_output, read_ticks
+from neuroevo.data.tables.wild import tame_range, tamed
 from neuroevo.data.tables.words import Words
 from neuroevo.errors import DataError, DataWarning
 
@@ -41,6 +43,9 @@ class TablePreparation(Preparation):
 
     def fit(self, values: Values, options: DataOptions, rows: slice | Array = slice(None)) -> None:
         """Take scales and categories from these rows."""
+        for column in self.used:
+            if options.drop_wild and column.role == "number":
+                column.tame = tame_range(values[column.name])
         self.columns = [
             _fit(column, values[column.name][rows], options) if column.is_feature else column
             for column in self.columns
@@ -68,6 +73,9 @@ class TablePreparation(Preparation):
         for heading, names in {
             "Categories": categories,
             "Label": [self.label.name + classes] if self.label else [],
+            "Wild values left out of training": [
+                column.name for column in self.used if column.tame
+            ],
             "Ignored": [
                 f"{column.name} ({column.reason})" for column in self.columns if column.reason
             ],
@@ -124,11 +132,20 @@ class TablePreparation(Preparation):
                         unseen[column.name] += int((found == -2).sum())
                         filled[column.name] += int((found != -1).sum())
                 identifiers = {
-                    column.name: _for_output(cells.columns[places[column.name]])
+                    column.name: for_output(cells.columns[places[column.name]])
                     for column in self.columns
                     if column.identifies and column.name in places
                 }
-                yield Block(self.matrix(values, len(cells)), identifiers)
+                raw = {name: cells.columns[place] for name, place in places.items()}
+                ticks = read_ticks(self.columns, raw, options.missing, len(cells))
+                yield TableBlock(
+                    replace(self.matrix(values, len(cells)), ticks=ticks),
+                    identifiers,
+                    cells=dict(zip(table.names, cells.columns, strict=True)),
+                    names={name: table.names[place] for name, place in places.items()},
+                    values=values,
+                    missing=options.missing,
+                )
         for note in table.notes + self._unseen_notes(unseen, filled):
             warnings.warn(note, DataWarning, stacklevel=2)
 
@@ -183,25 +200,20 @@ def read_values(
     return values
 
 
-def _for_output(column: pa.Array) -> Any:
-    """A column for pandas, which would round integers through floats if one is missing."""
-    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-    if column.null_count and pa.types.is_integer(column.type):
-        exact = column if column.type in nullable else column.cast(pa.int64())
-        return exact.to_pandas(types_mapper=nullable.get).array
-    return column.to_pandas().array
-
-
 def _fit(column: Column, values: Any, options: DataOptions) -> Column:
     if column.role == "category":
         counts = {key: n for key, n in zip(values.spellings, values.counts, strict=True) if n}
         commonest = sorted(counts, key=lambda key: (-counts[key], key))[:MAX_CATEGORIES]
         shares = {key: float(counts[key] / values.counts.sum()) for key in commonest}
         spellings = {key: values.spellings[key] for key in commonest}
+        # Good and Turing's estimate: new values are about as common as those seen only once.
+        novelty = 1 - sum(share for key, share in shares.items() if counts[key] > 1)
         fitted: dict[str, Any] = {"categories": shares, "spellings": spellings}
+        fitted["novelty"] = round(abs(novelty), 9)
         return column.model_copy(
             update=fitted if shares else {"categories": {"": 0.0}, "type": "text"}
         )
+    values = tamed(values, column.tame)
     numbers = values[~np.isnan(values)]
     numbers = numbers if len(numbers) else np.zeros(1)
     low, high = float(numbers.min()), float(numbers.max())

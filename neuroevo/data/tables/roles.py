@@ -75,7 +75,11 @@ class Column(BaseModel):
     categories: dict[str, float] = {}
     """Each one's key, with its frequency."""
     spellings: dict[str, str] = {}
-    """The key of each category or class, with how the file first has it."""
+    """The key of each category, class or constant value, with how the file first has it."""
+    novelty: float = 0.0
+    """The chance that a new row's category is none of those."""
+    tame: tuple[float, float] | None = None
+    """If there were wild numbers, the bounds past which training took them as missing."""
 
     @property
     def is_feature(self) -> bool:
@@ -84,7 +88,17 @@ class Column(BaseModel):
     @property
     def identifies(self) -> bool:
         """Whether it is copied to the output of `encode` and `score`."""
-        return self.role == "ignored" and not str(self.reason).startswith(("constant", "empty"))
+        return self.role == "ignored" and not self.is_idle
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it is ignored for never varying, in which case a detector still watches it."""
+        return str(self.reason).startswith(("constant", "empty"))
+
+    @property
+    def is_tick_box(self) -> bool:
+        """Whether a blank is one of its two values, as beside "x" or 1."""
+        return self.reason == "constant where present" and self.mean in (None, 1)
 
 
 def find_columns(names: list[str], wanted: Iterable[str]) -> set[str]:
@@ -148,7 +162,11 @@ def assign_roles(table: Table, cells: Cells, reader: NumberReader) -> tuple[list
             role = "ignored"
             del values[name]
         value_type = _value_type(raw[name]) if table.typed else None
-        columns.append(Column(name=name, role=role, reason=reason, type=value_type, **facts))
+        column = Column(name=name, role=role, reason=reason, type=value_type, **facts)
+        if column.is_idle:
+            words = Words.read(raw[name], options.missing, column.cased, column.na_is_code)
+            column.spellings = words.spellings
+        columns.append(column)
     return columns, values
 
 

@@ -3,5 +3,6 @@
 from neuroevo.runs.report.page import write_report
 from neuroevo.runs.report.prediction import save_prediction
 from neuroevo.runs.report.samples import save_samples
+from neuroevo.runs.report.strangest import save_strangest
 
-__all__ = ["save_prediction", "save_samples", "write_report"]
+__all__ = ["save_prediction", "save_samples", "save_strangest", "write_report"]

@@ -88,6 +88,15 @@ def predictions(true: Array, predicted: Array) -> str:
     return _drawn(figure)
 
 
+def score_histogram(counts: Sequence[int], edges: Sequence[float], threshold: float) -> str:
+    figure, axes = _figure(5, 2.8)
+    axes.stairs(counts, edges, fill=True, color=BLUE)
+    axes.axvline(threshold, color=ORANGE, label="threshold")
+    axes.set(xlabel="Anomaly", ylabel="Rows", yscale="log", ylim=(0.5, 2 * max(counts)))
+    axes.legend(frameon=False)
+    return _drawn(figure)
+
+
 def front(entries: Sequence[dict[str, Any]]) -> str:
     figure, axes = _figure(6, 3.2)
     for stage in sorted({entry["stage"] for entry in entries}):

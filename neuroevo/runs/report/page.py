@@ -16,6 +16,7 @@ from neuroevo.runs.journal import HISTORY
 from neuroevo.runs.records import read_history, read_recipe
 from neuroevo.runs.report.prediction import prediction_content
 from neuroevo.runs.report.samples import SAMPLES
+from neuroevo.runs.report.strangest import strangest_content
 from neuroevo.runs.results import Run
 
 MAX_COLUMNS, MAX_MISTAKES = 60, 10
@@ -57,6 +58,7 @@ def _content(run: Run) -> dict[str, Any]:
         "description": _own_description(recipe),
         "reading": run.preparation.summary() if source else [],
         "results": summary.result_rows(run.metrics),
+        "survey": strangest_content(run.path),
         "stage_columns": stage_columns,
         "stage_rows": stage_rows,
         "histories": [
@@ -93,6 +95,7 @@ def _subtitle(run: Run, recipe: dict[str, Any]) -> str:
     label = recipe["data"].get("label") or "the label"
     made = {
         "input": f"An autoencoder that turns {inputs} into a code of {stages[-1]['width']:,}",
+        "anomaly": f"A detector of strange rows with {inputs}",
         "class": f"A classifier that predicts {label} from {inputs}",
         "number": f"A network that predicts {label} from {inputs}",
     }.get(preparation.output, f"A network with {inputs}")

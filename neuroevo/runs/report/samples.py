@@ -18,6 +18,8 @@ ROWS, IMAGES, FILTERS = 2000, 16, 48
 
 def save_samples(folder: Path, stack: Stack, test: Rows, preparation: Preparation) -> None:
     rows = test[:ROWS]
+    if stack.output == "anomaly":  # it has no code to map, and keeps its strangest rows instead
+        return _save(folder, {"map": np.zeros((0, 2))})
     output, shape = stack.predict(rows.x), preparation.image_shape
     samples = {"map": _flatten(stack.encode(rows.x))}
     if rows.labels is not None:
@@ -35,6 +37,10 @@ def save_samples(folder: Path, stack: Stack, test: Rows, preparation: Preparatio
         samples["reconstructions"] = output[:IMAGES].reshape(-1, *shape)
     elif stack.output == "input":
         samples["column_errors"] = column_errors(rows, output, preparation).mean(axis=0)
+    _save(folder, samples)
+
+
+def _save(folder: Path, samples: dict[str, Array]) -> None:
     with replacing(folder / SAMPLES) as draft:
         np.savez_compressed(draft, allow_pickle=False, **samples)
 
