@@ -24,7 +24,6 @@ from neuroevo_reconstruction.contrast import contrastive_loss
 from neuroevo_reconstruction.probes import LABELS, Probe, run_probes
 
 OUTPUT_RANGES = {"sigmoid": (0, 1), "tanh": (-1, 1), "relu": (0, np.inf)}
-BLOCK_ROWS = 8192
 MOVED = {
     "warp": 'warp = {{ affine = {0}, elastic = {0}, share = 0.5, target = "warped" }}',
     "code_noise": "code-noise = {{ deviation = {0} }}",
@@ -93,11 +92,6 @@ class Reconstruction(neuroevo.Task):
 
     def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
         return _squared_errors(genome, genome.apply(genes, batch["x"]), batch)
-
-    def error(self, stack: Stack, rows: Rows) -> float:
-        blocks = (rows[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS))
-        total = sum(block.residuals(stack.predict(block.x)).sum(dtype=float) for block in blocks)
-        return float(total / len(rows))
 
     def evaluate(self, stack: Stack, train: Rows, test: Rows) -> dict[str, float]:
         probed = run_probes(self.probes, stack, train[: self.probe_rows], test)
