@@ -8,6 +8,8 @@ import neuroevo
 from neuroevo import Batch, Genes, Genome, Output, Rows, Task, Tensor
 from neuroevo_supervised.tasks import Classification, Regression
 
+ROBUSTNESS = [0.2, 2.5]
+"""It evolves, as discounting large misses steadies training but biases a skewed label."""
 FEW_CLASSES = 10
 RAREST_CODE = 0.2
 """Of the mean count. The values of a count or a measurement thin out, and codes seldom do."""
@@ -32,7 +34,9 @@ class Prediction(Task):
             )
         if _are_classes(rows):
             return Classification(name="classification", judged_by="log_loss").given(rows)
-        return Regression(name="regression").given(rows)
+        return Regression.model_validate({"name": "regression", "robustness": ROBUSTNESS}).given(
+            rows
+        )
 
     def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
         raise NotImplementedError("given puts another task in this one's place")

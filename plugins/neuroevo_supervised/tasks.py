@@ -90,6 +90,10 @@ class Classification(Supervised):
 class Regression(Supervised):
     """Predict the label's number. The error is the squared error over the label's variance."""
 
+    robustness: float = option(
+        0.0, "Misses past 1 / this, in the label's deviations, pull less in training.", ge=0
+    )
+
     output: ClassVar[Output] = "number"
     _mean: float = PrivateAttr()
     _deviation: float = PrivateAttr()
@@ -131,7 +135,9 @@ class Regression(Supervised):
         return {"x": rows.x, "targets": targets.astype(np.float32)}
 
     def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        return ops.mean(self.errors(genome, genes, batch)) / 2
+        """The pseudo-Huber loss, which without robustness is half the squared error."""
+        squares = self.errors(genome, genes, batch)
+        return ops.mean(squares / (1 + ops.sqrt(1 + self.robustness**2 * squares)))
 
     def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
         return ops.square(genome.apply(genes, batch["x"])[:, 0] - batch["targets"])

@@ -86,16 +86,22 @@ class Features:
         """For each number."""
         return int(self.ramp_starts.shape[1])
 
-    def encode(self, x: Tensor) -> Encoded:
-        """In `ops`, on tensors or on a Keras input. Values are held to the range of training."""
+    def encode(self, x: Tensor, kept: Tensor = None) -> Encoded:
+        """In `ops`, on tensors or on a Keras input. Values are held to the range of training.
+
+        `kept` is a dropout mask of the shape of `linear`, for all the features of each column.
+        """
         linear = (ops.minimum(ops.maximum(x, self.low), self.high) - self.centre) * self.scale
         if len(self.blanks):
             # A prepared row shows a blank only by holding exactly the column's filler.
             blank = ops.equal(ops.take(x, self.blanks, axis=1), self.fillers)
             linear = ops.concatenate([linear, ops.cast(blank, "float32")], axis=1)
-        soft = linear * ops.rsqrt(1 + ops.square(linear / SOFT_LIMIT))
         numbers = ops.expand_dims(ops.take(x, self.numbers, axis=1), 2)
         ramps = ops.clip((numbers - self.ramp_starts) * self.ramp_slopes, 0, 1) - self.ramp_means
+        if kept is not None:
+            linear = linear * kept
+            ramps = ramps * ops.expand_dims(ops.take(kept, self.numbers, axis=1), 2)
+        soft = linear * ops.rsqrt(1 + ops.square(linear / SOFT_LIMIT))
         ranks = ops.sum(ramps, axis=2) * self.rank_scale
         fixed = ops.concatenate([soft, ranks, ops.reshape(ramps, (-1, self.ramp_means.size))], 1)
         return Encoded(linear, fixed, (ops.take(soft, self.numbers, axis=1) + ranks) / 2)

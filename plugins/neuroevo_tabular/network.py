@@ -34,6 +34,7 @@ class TableNetwork(neuroevo.Genome):
     nodes: float = option(1.0, "Share of the stage's width that is used.", gt=0, le=1)
     depth: float = option(2.0, "Hidden layers, rounded up.", gt=0, le=8)
     dropout: float = option(0.2, "Share of hidden nodes left out of a training step.", ge=0, lt=1)
+    column_dropout: float = option(0.0, "The same, of each row's columns.", ge=0, lt=1)
     sparsity: float = option(1e-3, "L1 penalty on the columns' gains.", ge=0)
     initial_scale: float = option(0.25, "Of the first layer's weights.", gt=0)
     categories: float = option(0.7, "Strength of categories and flags, beside numbers.", ge=0)
@@ -124,15 +125,16 @@ class TableNetwork(neuroevo.Genome):
 
     def apply(self, genes: Genes, x: Tensor) -> Tensor:
         weights = self.weights(genes)
-        linear, fixed, phase = self._features.encode(x)
+        kept = self._kept((x.shape[0], self._features.columns), self.column_dropout, stream=0)
+        linear, fixed, phase = self._features.encode(x, kept)
         phases = ops.tile(phase, (1, genes["shift"].shape[0] // phase.shape[1]))
         waves = wave(phases * weights["frequency"] + weights["shift"])
         hidden = ops.matmul(fixed, weights["kernel"]) + ops.matmul(waves, weights["wave_kernel"])
-        hidden = self._dropped(swish(hidden + weights["bias"]), 0) * weights["alive"]
+        hidden = self._dropped(swish(hidden + weights["bias"]), 1) * weights["alive"]
         for n in range(self._blocks):
             change = swish(ops.matmul(hidden, weights[f"kernel{n}"]) + weights[f"bias{n}"])
             gate = 1 + ops.matmul(hidden, weights[f"gate{n}"])
-            hidden = hidden + self._dropped(change * gate, n + 1) * weights[f"alive{n}"]
+            hidden = hidden + self._dropped(change * gate, n + 2) * weights[f"alive{n}"]
         outputs = ops.matmul(hidden, weights["head"]) + ops.matmul(linear, weights["skip"])
         return bend(outputs + weights["head_bias"], weights["bend"])
 
@@ -159,7 +161,12 @@ class TableNetwork(neuroevo.Genome):
         return side_by_side(self._features, arrays, self._blocks)
 
     def _dropped(self, x: Tensor, layer: int) -> Tensor:
+        kept = self._kept(x.shape, self.dropout, stream=layer)
+        return x if kept is None else x * kept
+
+    def _kept(self, shape: Sequence[int], dropout: float, stream: int) -> Tensor:
+        """A dropout mask, or `None` outside training."""
         if self._seed is None:
-            return x
-        draws = neuroevo.uniform(x.shape, neuroevo.fork(self._seed, layer))
-        return x * ops.cast(draws >= self.dropout, "float32") / (1 - self.dropout)
+            return None
+        draws = neuroevo.uniform(shape, neuroevo.fork(self._seed, stream))
+        return ops.cast(draws >= dropout, "float32") / (1 - dropout)
