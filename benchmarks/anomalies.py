@@ -28,8 +28,8 @@ from neuroevo import Array
 MAX_ROWS = 10_000
 SEEDS = range(3)
 TRIALS = ["clean", "contaminated"]
-UNSEEN = ["fault", "Lymphography", "PageBlocks", "SpamBase", "WBC"]
-"""The tables that had no part in choosing the method or its settings."""
+HELD_BACK = ["fault", "Lymphography", "PageBlocks", "SpamBase", "WBC"]
+"""The method was chosen without these, though the weights of its scores were set on all."""
 
 NO_NEIGHBOURS = {"stages.1.archive.neighbours": 0}
 OURS: dict[str, dict[str, Any]] = {
@@ -101,7 +101,7 @@ def other_uses(detector: Any, train: Array, normal: Array, seed: int) -> dict[st
     return {
         "named": float(named.mean()),
         "imputation": float(ours / theirs),
-        "false_alarms_with_blanks": float((detector.predict(gappy) == -1).mean()),
+        "false alarms with blanks": float((detector.predict(gappy) == -1).mean()),
     }
 
 
@@ -131,10 +131,10 @@ def print_frame(frame: pd.DataFrame) -> None:
 
 
 def report(results: pd.DataFrame) -> None:
-    means = results.groupby(["trial", "method", "table"], sort=False).mean()
+    means = results.groupby(["trial", "method", "table"]).mean()
     aucs = {trial: means.loc[trial, "auc"].unstack() for trial in TRIALS}
     summary = {trial: aucs[trial].mean(axis=1) for trial in TRIALS}
-    summary |= {f"{trial}, unseen": aucs[trial][UNSEEN].mean(axis=1) for trial in TRIALS}
+    summary |= {f"{trial}, held back": aucs[trial][HELD_BACK].mean(axis=1) for trial in TRIALS}
     print_frame(pd.DataFrame(summary).sort_values("contaminated", ascending=False))
 
     ours = means.xs("EvolvedDetector", level="method")
@@ -143,7 +143,7 @@ def report(results: pd.DataFrame) -> None:
         tables[trial] = ours.loc[trial, "auc"]
         tables |= {peer: aucs[trial].loc[peer]} if peer in aucs[trial].index else {}
         tables[f"false alarms, {trial}"] = ours.loc[trial, "false_alarms"]
-    tables |= dict(ours.loc["clean", ["false_alarms_with_blanks", "named", "imputation"]].items())
+    tables |= dict(ours.loc["clean", ["false alarms with blanks", "named", "imputation"]].items())
     frame = pd.DataFrame(tables)
     print_frame(pd.concat([frame, frame.mean().to_frame("Mean").T]))
 

@@ -33,8 +33,9 @@ class Committee(neuroevo.Archive):
     width_bands: int = option(4, "Niches along the number of components.", ge=1, le=20)
     trim_bands: int = option(3, "Niches along the range of `trainer.trim`.", ge=1, le=20)
     neighbours: int = option(
-        3000, "Training rows that the detector keeps, to judge by distance too.", ge=0, le=100_000
+        3000, "Rows that the detector keeps, to judge by distance too.", ge=0, le=100_000
     )
+    nearness: float = option(0.7, "The share of the score that their distance gives.", ge=0, le=1)
 
     _stage: Stage = PrivateAttr()
 
@@ -65,15 +66,17 @@ class Committee(neuroevo.Archive):
         space, inputs = task.space, data.rows.x.shape[1]
         held_out = task.arrays(data.validation[: max(300, HELD_OUT_CELLS // inputs)])["x"]
         refitted = max(self._stage.trainer.batch_size, FILLER_CELLS // inputs)
-        known = task.arrays(data.train[: max(self.neighbours, refitted)])["x"]
+        known = task.arrays(data.train[:refitted])["x"]
 
-        lenient = self._refitted(_fittest(kept, LENIENT_WIDTH), known[:refitted])
+        lenient = self._refitted(_fittest(kept, LENIENT_WIDTH), known)
         strict = _fittest(
             [member for member in kept if self.niche(member)[1]] or kept, STRICT_WIDTH
         )
         neighbours = None
         if self.neighbours:
-            neighbours = Neighbours.of(known[: self.neighbours], space.variance)
+            # No row is its own neighbour, so validation rows can be among them and stay held out.
+            kept_rows = task.arrays(data.rows[: self.neighbours])["x"]
+            neighbours = Neighbours.of(kept_rows, space.variance, self.nearness)
         mixtures = [living(member.genes) for member in kept]
         first = filler(lenient, space)
         second = judge(mixtures, (lenient, strict.genes), neighbours, space, held_out)

@@ -19,9 +19,11 @@ WHITENING = 0.15
 class Neighbours:
     encoder: Array
     codes: Array
+    share: float
+    """Of a detector's score."""
 
     @classmethod
-    def of(cls, x: Array, variance: Array) -> Self:
+    def of(cls, x: Array, variance: Array, share: float) -> Self:
         scale = variance**-0.25
         sample = x[: max(100, MAX_CELLS // x.shape[1])] * scale
         lengths = np.square(sample).sum(axis=1)
@@ -31,7 +33,7 @@ class Neighbours:
         projected = centred @ basis
         variances, axes = np.linalg.eigh(projected.T @ projected / len(usual))
         encoder = scale[:, None] * (basis @ axes) / (variances + 0.003) ** WHITENING
-        return cls(encoder, x @ encoder)
+        return cls(encoder, x @ encoder, share)
 
     def squared_distance(self, x: Tensor) -> Tensor:
         """A mean over the nearest rows in which the nearer count more, as (rows, 1)."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +17,8 @@ SHARPNESS = 3.0
 """Of the soft maximum over members, by which a row is strange if any member finds it so."""
 QUANTILES = (0.25, 0.5, 0.9)
 """Scores are measured from the middle one of these, in units from the first to the last."""
+CELL_GAIN, CELL_HANDICAP, CELL_SHARPNESS = 1.3, 0.5, 8.0
+"""Of the soft maximum by which single cells decide a row's score, but only if they stand out."""
 EXCUSED = 2.0
 """Surprise above a column's median that draws little blame. A value 2 deviations out has it."""
 
@@ -53,31 +56,42 @@ def judge(
     anomaly = (ops.logsumexp(votes, axis=1, keepdims=True) - math.log(len(mixtures))) / SHARPNESS
     if neighbours:
         usual = ops.convert_to_numpy(neighbours.squared_distance(held_out))
-        anomaly = (anomaly + _standardised(neighbours.squared_distance(x), usual)) * 0.5
+        distance = _standardised(neighbours.squared_distance(x), usual)
+        anomaly = anomaly * (1 - neighbours.share) + distance * neighbours.share
 
-    blame, expected = _explanation(explainers, space, x, held_out)
+    lenient, strict = (_Explanation.of(genes, space, x, held_out) for genes in explainers)
+    # One cell that contradicts its row can be lost among many usual ones in a distance.
+    contradiction = _standardised(ops.sum(lenient.excess, axis=1, keepdims=True), lenient.totals)
+    scores = ops.concatenate([anomaly, contradiction * CELL_GAIN - CELL_HANDICAP], axis=1)
+    anomaly = ops.logsumexp(scores * CELL_SHARPNESS, axis=1, keepdims=True) / CELL_SHARPNESS
+
+    # The lenient mixture may have learnt a common fault, and the strict one may not know a normal
+    # minority. So the strict one counts for less, and decides only where the other finds no cause.
+    first, second = (
+        ops.take(excess, space.features, axis=1)
+        for excess in (lenient.excess, ops.log1p(strict.excess))
+    )
+    blame = (first + second) * (1 / space.widths)[space.features].astype(np.float32)
+    expected = ops.where(second > first + 1.0, strict.expected, lenient.expected)
     verdict = ops.concatenate([anomaly, space.reorder(blame), space.leave(expected)], axis=1)
     return keras.Model(fills, verdict, name="judge")
 
 
-def _explanation(
-    explainers: tuple[Genes, Genes], space: Space, x: Tensor, held_out: Array
-) -> tuple[Tensor, Tensor]:
-    """Each column's blame and expected value, by a lenient mixture and a strict one.
+class _Explanation(NamedTuple):
+    excess: Tensor
+    """Each feature's surprise, given the rest of its row, beyond what is usual for it."""
+    expected: Tensor
+    totals: Array
+    """The sum of the excesses in each held-out row."""
 
-    The lenient one may have learnt a common fault, and the strict one may not know a normal
-    minority. So the strict one counts for less, and decides only where the other finds no cause.
-    """
-    excesses, means = [], []
-    for genes in explainers:
+    @classmethod
+    def of(cls, genes: Genes, space: Space, x: Tensor, held_out: Array) -> Self:
         conditioning = Conditioning(genes, space)
-        surprise, mean = conditioning.leave_out(x)
-        usual = np.median(ops.convert_to_numpy(conditioning.leave_out(held_out)[0]), axis=0)
-        excesses.append(ops.take(ops.softplus(surprise - usual - EXCUSED), space.features, axis=1))
-        means.append(mean)
-    lenient, strict = excesses[0], ops.log1p(excesses[1])
-    shares = (1 / space.widths)[space.features].astype(np.float32)
-    return (lenient + strict) * shares, ops.where(strict > lenient + 1.0, means[1], means[0])
+        surprise, expected = conditioning.leave_out(x)
+        usual = ops.convert_to_numpy(conditioning.leave_out(held_out)[0])
+        excused = np.median(usual, axis=0) + EXCUSED
+        totals = np.logaddexp(0, usual - excused).sum(axis=1, keepdims=True)
+        return cls(ops.softplus(surprise - excused), expected, totals)
 
 
 def _standardised(scores: Tensor, usual: Array) -> Tensor:
