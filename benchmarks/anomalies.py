@@ -10,6 +10,7 @@ The same clean detectors then name a shifted column, and fill blanks beside `KNN
 import argparse
 import importlib
 import itertools
+import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ from sklearn.preprocessing import StandardScaler
 import neuroevo
 from cells import print_heading, print_row, run_cells
 from neuroevo import Array
+from neuroevo.backend import load_keras
 
 MAX_ROWS = 10_000
 SEEDS = range(3)
@@ -124,6 +126,21 @@ def measure(method: str, path: Path, trial: str, seed: int) -> dict[str, Any]:
     return result
 
 
+def time_fits() -> None:
+    """Fit and score generated tables. The first fit's time includes all that is built once."""
+    load_keras()
+    rng, estimator = np.random.default_rng(0), neuroevo.EvolvedDetector(random_state=0)
+    print_heading("Rows", "Columns", "Seconds to fit", "Seconds to score them all")
+    for count in (10_000, 100_000):
+        x = np.tanh(rng.normal(size=(count, 6)) @ rng.normal(0, 0.5, (6, 30)))
+        x += rng.normal(0, 0.05, x.shape)
+        started = time.monotonic()
+        estimator.fit(x)
+        fitted = time.monotonic()
+        estimator.explain(x)
+        print_row(f"{count:,}", 30, f"{fitted - started:.1f}", f"{time.monotonic() - fitted:.1f}")
+
+
 def print_frame(frame: pd.DataFrame) -> None:
     print_heading("", *frame.columns)
     for name, row in frame.iterrows():
@@ -152,7 +169,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs/anomalies-benchmark"))
     parser.add_argument("--method", action="append", choices=[*OURS, *PYOD], help="not all")
+    parser.add_argument("--timing", action="store_true", help="only time two generated tables")
     arguments = parser.parse_args()
+    if arguments.timing:
+        time_fits()
+        parser.exit()
     folder = neuroevo.data_home() / "adbench"
     paths = {path.stem.partition("_")[2]: path for path in sorted(folder.glob("*.npz"))}
     if not paths:

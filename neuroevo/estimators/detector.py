@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import OutlierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from neuroevo.backend import Array, contained, in_float32
 from neuroevo.components.attribution import attributing_errors
-from neuroevo.errors import RecipeError
+from neuroevo.data.preparation import MIN_ROWS
+from neuroevo.errors import DataError, RecipeError
 from neuroevo.estimators.base import EvolvedEstimator
 from neuroevo.recipe.loading import RecipeLike
 from neuroevo.runs.calibration import FALSE_ALARMS, check_false_alarms
@@ -69,7 +71,9 @@ class EvolvedDetector(OutlierMixin, EvolvedEstimator):  # type: ignore[misc]
         recipe, registry = self._recipe()
         if (task := recipe.stages[-1].task).output != "anomaly":
             raise RecipeError(f"The task '{task.name}' makes no detector. Use neuroevo.run.")
-        job = Job.of(recipe, registry, self._read(X, recipe))
+        if (count := len((data := self._read(X, recipe)).train)) < MIN_ROWS:
+            raise DataError(f"{count} rows are too few; a detector needs {MIN_ROWS}.")
+        job = Job.of(recipe, registry, data)
         self._evolve(job)
         self.detector_: Any = detector_for(job, self.stack_)
         return self
@@ -103,5 +107,6 @@ class EvolvedDetector(OutlierMixin, EvolvedEstimator):  # type: ignore[misc]
     @in_float32()
     def impute(self, X: Any) -> Any:
         """The rows with the expected value in each blank: a data frame, or for an array, one."""
-        parts = [pd.DataFrame(self.detector_.imputed(block)) for block in self._blocks(X)]
-        return joined(parts, X) if hasattr(X, "columns") else joined(parts, X).to_numpy()
+        check_is_fitted(self)
+        filled = self.detector_.impute(self._blocks(X), X)
+        return filled if hasattr(X, "columns") else filled.to_numpy()

@@ -1,25 +1,28 @@
 """A detector's network with its calibration, applied to a table's rows in the user's terms."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
+import pandas as pd
 
 from neuroevo import files
 from neuroevo.backend import Array
 from neuroevo.components.stack import Stack
 from neuroevo.components.verdict import fill, judge
-from neuroevo.data.preparation import Block
+from neuroevo.data.preparation import Block, RawData
 from neuroevo.data.rows import Rows
+from neuroevo.data.tables.filling import Fills, filled_block, filled_frame
 from neuroevo.data.tables.watching import TableBlock, Watch
 from neuroevo.errors import DataWarning
 from neuroevo.runs.calibration import FALSE_ALARMS, Calibration, check_false_alarms
+from neuroevo.runs.culprits import CULPRITS, culprits
 from neuroevo.runs.folder import CALIBRATION, DETECTOR
 
-CULPRITS = 3
 NEVER_SEEN = 1e-4
 """The chance that is allowed for a new value in a column that showed no sign of having more."""
 GRAVE = 12.0
@@ -86,21 +89,27 @@ class Detector:
             blame[flagged], matrix[flagged] = self._in_turn(
                 prepared[flagged], blame[flagged], matrix[flagged]
             )
-        totals, rows = blame.sum(axis=1), np.arange(len(blame))
-        for rank in range(1, min(CULPRITS, len(self.watch.spans)) + 1):
-            worst = blame.argmax(axis=1)
-            places = np.where(blame[rows, worst] > 0, worst, -1)
-            shares = blame[rows, worst] / np.where(places >= 0, totals, np.nan)
+        for rank, worst, shares in culprits(blame):
+            places = np.where(np.take_along_axis(blame, worst[:, None], 1)[:, 0] > 0, worst, -1)
             observed, expected = self._values(cast(TableBlock, block), places, matrix)
             columns[f"column_{rank}"] = np.array([*self._names, None], object)[places]
-            columns[f"share_{rank}"] = shares.round(3)
+            columns[f"share_{rank}"] = np.where(places >= 0, shares, np.nan)
             columns |= {f"observed_{rank}": observed, f"expected_{rank}": expected}
-            blame[rows, worst] = 0
         return columns
 
-    def imputed(self, block: Block) -> dict[str, Any]:
-        means = fill(self.network, self.watch.rows(block.rows))[:, self.network.inputs :]
-        return self.watch.filled(cast(TableBlock, block), means)
+    def imputed(self, block: Block) -> pd.DataFrame:
+        return filled_block(*self._fills(block))
+
+    def impute(self, blocks: Iterable[Block], data: RawData) -> pd.DataFrame:
+        """The whole of the data, which these blocks come from, with its blanks filled."""
+        if isinstance(data, pd.DataFrame):
+            return filled_frame(data, list(map(self._fills, blocks)))
+        return pd.concat(map(self.imputed, blocks), ignore_index=True)
+
+    def _fills(self, block: Block) -> tuple[TableBlock, Fills]:
+        assert isinstance(block, TableBlock)
+        means = fill(self.network, self.watch.tame_rows(block))[:, self.network.inputs :]
+        return block, self.watch.fills(block, means)
 
     def _in_turn(self, rows: Rows, blame: Array, expected: Array) -> tuple[Array, Array]:
         """Blank each row's worst column and judge the rest again, as one fault implicates many."""

@@ -19,6 +19,7 @@ from neuroevo.data.preparation import Block, Preparation, RawData, as_type
 from neuroevo.data.rows import Rows
 from neuroevo.errors import DataError, NeuroevoError
 from neuroevo.runs.calibration import FALSE_ALARMS, Calibration
+from neuroevo.runs.culprits import culprits
 from neuroevo.runs.folder import CALIBRATION, DETECTOR, vacant
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from neuroevo.runs.detector import Detector
 
 PREPARATION = "preparation.json"
-CULPRITS = 3
 
 
 def column_errors(rows: Rows, reconstruction: Array, preparation: Preparation) -> Array:
@@ -113,7 +113,7 @@ class Model:
 
     def impute(self, data: RawData, **reading: Any) -> "pd.DataFrame":
         """The table, with the expected value in each blank cell of a feature."""
-        return joined(list(map(self.imputed, self.blocks(data, **reading))), data)
+        return self._require_detector("fill blanks").impute(self.blocks(data, **reading), data)
 
     def predict(self, data: RawData, **reading: Any) -> "pd.DataFrame":
         """Each row's identifiers, its `prediction`, and for classes, their probabilities."""
@@ -150,9 +150,7 @@ class Model:
         return np.asarray(self._column_errors(block).sum(axis=1))
 
     def imputed(self, block: Block) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self._require_detector("fill blanks").imputed(block))
+        return self._require_detector("fill blanks").imputed(block)
 
     def scores(self, block: Block, false_alarms: float | None = None) -> dict[str, Array]:
         if self.detector or false_alarms is not None:
@@ -160,13 +158,10 @@ class Model:
             share = FALSE_ALARMS if false_alarms is None else false_alarms
             return self._require_detector("flag rows").scores(block, error, share)
         errors = self._column_errors(block)
-        names, total = np.array(list(self.preparation.features()), object), errors.sum(axis=1)
-        scores, rows = {"error": total}, np.arange(len(errors))
-        for rank in range(1, min(CULPRITS, len(names)) + 1):
-            worst = errors.argmax(axis=1)
-            share = errors[rows, worst] / np.where(total > 0, total, 1)
-            scores |= {f"column_{rank}": names[worst], f"share_{rank}": share.round(3)}
-            errors[rows, worst] = -1
+        names = np.array(list(self.preparation.features()), object)
+        scores = {"error": errors.sum(axis=1)}
+        for rank, worst, shares in culprits(errors):
+            scores |= {f"column_{rank}": names[worst], f"share_{rank}": shares}
         return scores
 
     def predictions(self, block: Block) -> dict[str, Array]:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMULA = r"^(\s*[=@]|[\t\r]|\s*[+-].*[^\d.])"
+ACTIVE_FORMULA = r"^(\s*[=@]|[\t\r]|\s*[+-].*[(|!=])"
+"""The same without signed text that can call nothing, such as `+44 20 7000` and `-ve`."""
 EXPONENT = r"-[\d.]+e[+-]\d+"
 """What a spreadsheet would run, which a plain signed number is not."""
 
@@ -50,7 +52,8 @@ def write_imputed(model: Model, data: Path, out: Path, **reading: Any) -> int:
     refuse_overwriting(model, out, data)
     if out.suffix.lower() != ".csv":
         raise NeuroevoError(f"The output must be a .csv file, not {out}.")
-    return _write_csv(out, map(model.imputed, model.blocks(data, **reading)))
+    # The output is data for other programs, where a changed category would be another one.
+    return _write_csv(out, map(model.imputed, model.blocks(data, **reading)), ACTIVE_FORMULA)
 
 
 def write_predictions(model: Model, data: Path, out: Path, **reading: Any) -> int:
@@ -103,7 +106,7 @@ def _write_npy(path: Path, blocks: Iterable[Array]) -> int:
     return rows
 
 
-def _write_csv(path: Path, frames: "Iterable[pd.DataFrame]") -> int:
+def _write_csv(path: Path, frames: "Iterable[pd.DataFrame]", formula: str = FORMULA) -> int:
     import pyarrow as pa
     from pyarrow import csv
 
@@ -111,9 +114,9 @@ def _write_csv(path: Path, frames: "Iterable[pd.DataFrame]") -> int:
     with replacing(path) as draft, draft.open("wb") as file:
         for frame in frames:
             for name in frame.select_dtypes(exclude="number"):
-                frame[name] = _as_text(frame[name])
+                frame[name] = _as_text(frame[name], formula)
             if not rows:
-                frame.iloc[:0].set_axis(_as_text(frame.columns), axis=1).to_csv(
+                frame.iloc[:0].set_axis(_as_text(frame.columns, formula), axis=1).to_csv(
                     file, index=False, lineterminator="\n"
                 )
             options = csv.WriteOptions(include_header=False)
@@ -122,6 +125,6 @@ def _write_csv(path: Path, frames: "Iterable[pd.DataFrame]") -> int:
     return rows
 
 
-def _as_text(cells: Any) -> Any:
+def _as_text(cells: Any, formula: str) -> Any:
     text = cells.astype("str")
-    return text.where(text.str.fullmatch(EXPONENT), text.str.replace(FORMULA, r"'\1", regex=True))
+    return text.where(text.str.fullmatch(EXPONENT), text.str.replace(formula, r"'\1", regex=True))

@@ -5,6 +5,7 @@ from typing import Self, cast
 
 import numpy as np
 from pydantic import PrivateAttr
+from threadpoolctl import threadpool_limits
 
 import neuroevo
 from neuroevo import Array, Export, Genes, Member, Splits, Stack, Stage, best_first, option
@@ -62,6 +63,10 @@ class Committee(neuroevo.Archive):
         return list(elites.values())
 
     def export(self, kept: list[Member], network: Export, data: Splits) -> Stack:
+        with threadpool_limits(1):  # small products lose more to threads than they gain
+            return self._detector(kept, data)
+
+    def _detector(self, kept: list[Member], data: Splits) -> Stack:
         task = cast(Density, self._stage.task)
         space, inputs = task.space, data.rows.x.shape[1]
         held_out = task.arrays(data.validation[: max(300, HELD_OUT_CELLS // inputs)])["x"]

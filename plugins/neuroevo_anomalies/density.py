@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import PrivateAttr
+from threadpoolctl import threadpool_limits
 
 import neuroevo
 from neuroevo import Array, Batch, Genes, Genome, Output, Rows, Stack, ops, option
@@ -38,7 +39,8 @@ class Density(neuroevo.Task):
         task = self.replace()
         task._space = Space.of(rows)
         if rows.present is not None:
-            task._filler = _fit_filler(rows, task._space)
+            with threadpool_limits(1):  # small products lose more to threads than they gain
+                task._filler = _fit_filler(rows, task._space)
         return task
 
     def usable(self, rows: Rows) -> Array | None:

@@ -154,6 +154,39 @@ def test_blanks_are_filled_better_than_by_neighbours(detector, new):
     assert np.abs(ours - truth).sum() < np.abs(theirs - truth).sum()
 
 
+def test_a_filled_frame_keeps_its_names_types_and_placeholders():
+    load = np.random.default_rng(0).uniform(1, 9, 300)
+    columns = {
+        "load": np.where(np.arange(300) % 12, load, -9999).astype(np.float32),
+        " count": pd.array((10 * load).astype(int), "Int64"),
+        "lasted": pd.to_timedelta(60 * load, unit="s"),
+        "test": pd.Categorical(np.where(load > 5, "+ve", "-ve")),
+        "high": pd.array(load > 5, "boolean"),
+    }
+    table = pd.DataFrame(columns).set_axis([7] * 300)
+    gappy = table[:12].copy()
+    for place in range(5):
+        gappy.iloc[[(place + 1) % 5, place + 5], place] = None
+    filled = EvolvedDetector(overrides=QUICK, random_state=0).fit(table).impute(gappy)
+    pd.testing.assert_frame_equal(filled.mask(gappy.isna().to_numpy()), gappy)
+    assert filled.notna().all(axis=None) and filled.iloc[0, 0] == -9999
+    assert (filled[" count"] - table[" count"][:12]).abs().max() <= 2
+
+
+def test_a_new_category_is_flagged_among_more_than_have_features():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"sum": rng.normal(size=1500), "shop": rng.integers(80, size=1500)})
+    table["shop"] = "shop " + table["shop"].astype(str)
+    detector = EvolvedDetector(overrides=QUICK, random_state=0).fit(table)
+    rows = table[:100].assign(shop=table["shop"][:100].mask(np.arange(100) < 10, "new"))
+    assert flagged(detector, rows[:10]) == 1 and flagged(detector, rows[10:]) < 0.1
+
+
+def test_too_few_rows_are_refused(new):
+    with pytest.raises(neuroevo.DataError, match="9 rows are too few"):
+        EvolvedDetector().fit(new[:9])
+
+
 def test_a_wild_value_is_flagged_and_named_however_large(detector, new):
     table = detector.explain(new[:4].assign(flow=[-9999, 1e9, 1e30, -1e300]))
     assert table["flagged"].all() and (table["column_1"] == "flow").all()

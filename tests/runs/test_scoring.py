@@ -83,12 +83,12 @@ def test_an_array_file_has_an_autoencoders_errors_or_else_the_anomalies(runs, ne
 
 
 def test_impute_fills_the_blanks_and_keeps_all_else(runs, new):
-    gappy = new.assign(note=["007", "=1+1"] * 100)
+    gappy = new.assign(note=["007", "=1+1", "+44 20", "-A1|x"] * 50)
     gappy.loc[10:29, "load"], gappy.loc[30:49, "site"], gappy.loc[50, "status"] = np.nan, None, None
     gappy.to_csv("gappy.csv", index=False)
     command("impute", runs["beside"].path, "gappy.csv", "-o", "filled.csv")
     filled = pd.read_csv("filled.csv", dtype={"note": str})
-    assert filled.pop("note")[:2].tolist() == ["007", "'=1+1"]
+    assert filled.pop("note")[:4].tolist() == ["007", "'=1+1", "+44 20", "'-A1|x"]
     assert filled.mask(gappy.isna()).compare(gappy.drop(columns="note")).empty
     assert (filled["load"] - new["load"]).abs().max() < 0.3
     assert (filled["site"] == new["site"]).mean() > 0.98 and pd.isna(filled["status"][50])

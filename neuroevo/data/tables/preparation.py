@@ -25,6 +25,8 @@ from neuroevo.data.tables.words import Words
 from neuroevo.errors import DataError, DataWarning
 
 LARGEST = 1e9  # its square still fits in float32
+MAX_KNOWN = 10_000
+"""Categories of a column that are remembered, so that a new one can be told from them."""
 
 
 class TablePreparation(Preparation):
@@ -43,9 +45,6 @@ class TablePreparation(Preparation):
 
     def fit(self, values: Values, options: DataOptions, rows: slice | Array = slice(None)) -> None:
         """Take scales and categories from these rows."""
-        for column in self.used:
-            if options.drop_wild and column.role == "number":
-                column.tame = tame_range(values[column.name])
         self.columns = [
             _fit(column, values[column.name][rows], options) if column.is_feature else column
             for column in self.columns
@@ -203,17 +202,19 @@ def read_values(
 def _fit(column: Column, values: Any, options: DataOptions) -> Column:
     if column.role == "category":
         counts = {key: n for key, n in zip(values.spellings, values.counts, strict=True) if n}
-        commonest = sorted(counts, key=lambda key: (-counts[key], key))[:MAX_CATEGORIES]
+        known = sorted(counts, key=lambda key: (-counts[key], key))[:MAX_KNOWN]
+        commonest, rarer = known[:MAX_CATEGORIES], known[MAX_CATEGORIES:]
         shares = {key: float(counts[key] / values.counts.sum()) for key in commonest}
         spellings = {key: values.spellings[key] for key in commonest}
         # Good and Turing's estimate: new values are about as common as those seen only once.
-        novelty = 1 - sum(share for key, share in shares.items() if counts[key] > 1)
-        fitted: dict[str, Any] = {"categories": shares, "spellings": spellings}
-        fitted["novelty"] = round(abs(novelty), 9)
+        repeated = sum(counts[key] for key in known if counts[key] > 1)
+        fitted: dict[str, Any] = {"categories": shares, "spellings": spellings, "rarer": rarer}
+        fitted["novelty"] = float(1 - repeated / max(1, values.counts.sum()))
         return column.model_copy(
             update=fitted if shares else {"categories": {"": 0.0}, "type": "text"}
         )
-    values = tamed(values, column.tame)
+    tame = tame_range(values) if options.drop_wild else None
+    values = tamed(values, tame)
     numbers = values[~np.isnan(values)]
     numbers = numbers if len(numbers) else np.zeros(1)
     low, high = float(numbers.min()), float(numbers.max())
@@ -222,4 +223,4 @@ def _fit(column: Column, values: Any, options: DataOptions) -> Column:
     mean, span = float(numbers.mean()), high - low
     low, scale = (low, span) if options.scaling == "range" else (mean, float(numbers.std()))
     fitted = {"fill": mean, "subtract": low, "divide_by": scale if span and scale else 1.0}
-    return column.model_copy(update=fitted)
+    return column.model_copy(update=fitted | {"tame": tame})

@@ -76,8 +76,10 @@ class Column(BaseModel):
     """Each one's key, with its frequency."""
     spellings: dict[str, str] = {}
     """The key of each category, class or constant value, with how the file first has it."""
+    rarer: list[str] = []
+    """The keys of the categories that training had, but too seldom for a feature of their own."""
     novelty: float = 0.0
-    """The chance that a new row's category is none of those."""
+    """The chance that a new row's category is one that training never had."""
     tame: tuple[float, float] | None = None
     """If there were wild numbers, the bounds past which training took them as missing."""
 

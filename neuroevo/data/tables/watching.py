@@ -13,6 +13,7 @@ from neuroevo.backend import Array
 from neuroevo.data.preparation import Block, as_type
 from neuroevo.data.rows import Rows
 from neuroevo.data.tables.roles import Column, Values
+from neuroevo.data.tables.wild import tamed
 from neuroevo.data.tables.words import Words
 
 
@@ -94,7 +95,8 @@ class Watch:
         found = {}
         for place, column in enumerate(self.columns):
             if column.categories:
-                found[place] = block.values[column.name].places_among(column.categories) == -2
+                known = [*column.categories, *column.rarer]
+                found[place] = block.values[column.name].places_among(known) == -2
             elif column.is_idle and (words := block.words(column)):
                 found[place] = _changed(column, words)
         return {place: novel for place, novel in found.items() if novel.any()}
@@ -128,21 +130,24 @@ class Watch:
         digits = 0 if column.is_flag else 4 - int(np.floor(np.log10(column.divide_by)))
         return np.asarray(numbers.round(min(digits, 300)) + 0.0)
 
-    def filled(self, block: TableBlock, matrix: Array) -> dict[str, Any]:
-        """Every column of the block, with the matrix's values in the features' blank cells."""
-        table: dict[str, Any] = {name: for_output(raw) for name, raw in block.cells.items()}
+    def tame_rows(self, block: TableBlock) -> Rows:
+        """As `rows`, with a blank for each number that training would have taken as wild."""
+        rows = self.rows(block.rows)
+        present = ~np.isnan(rows.with_blanks())
+        for column, span in zip(self.columns, self.spans, strict=False):
+            if column.tame:
+                present[:, span.start] = ~np.isnan(tamed(block.values[column.name], column.tame))
+        return replace(rows, present=present)
+
+    def fills(self, block: TableBlock, matrix: Array) -> dict[str, Array]:
+        """For each feature, the matrix's values where the block has blanks, and NaN elsewhere."""
+        fills = {}
         for place, column in enumerate(self.columns):
-            if not column.is_feature:
-                break
-            name, values = block.names[column.name], block.values[column.name]
-            if column.categories:
-                if (blank := values.codes < 0).any():
-                    kept = pd.Series(table[name], dtype=object)
-                    guesses = self.expected(place, matrix)
-                    table[name] = kept.mask(blank, guesses).infer_objects().array
-            else:
-                table[name] = np.where(np.isnan(values), self.expected(place, matrix), values)
-        return table
+            if column.is_feature:
+                values = block.values[column.name]
+                blank = values.codes < 0 if column.categories else np.isnan(values)
+                fills[column.name] = np.where(blank, self.expected(place, matrix), np.nan)
+        return fills
 
 
 def for_output(column: pa.Array) -> Any:
