@@ -137,7 +137,9 @@ class Job:
         data = replace(data, train=replace(data.train, image_shape=preparation.image_shape))
         if recipe.stages[-1].task.output == "anomaly":
             watch = watch_of(preparation)
-            data = replace(data, train=watch.rows(data.train), test=watch.rows(data.test))
+            # In the source's order, the same rows give the same detector whoever shuffled them.
+            ordered = data.train[np.argsort(data.train.arrays()["numbers"])]
+            data = replace(data, train=watch.rows(ordered), test=watch.rows(data.test))
         if split:
             splits, test = split.divide(data)
         else:

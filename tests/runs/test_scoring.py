@@ -14,7 +14,6 @@ from neuroevo.cli.commands import app
 from neuroevo.runs.calibration import Calibration
 from support import outcome, plant, recipe, resume, run, stopped
 
-QUICK = {"stages.1.generations": 2, "stages.1.strategy.population": 6}
 COLUMNS = ["unit", "error", "anomaly", "percentile", "flagged"]
 COLUMNS += [
     f"{part}_{n}" for n in (1, 2, 3) for part in ("column", "share", "observed", "expected")
@@ -33,7 +32,7 @@ def runs(tmp_path_factory):
     table.to_csv(folder / "plant.csv", index=False)
     common = {"data": folder / "plant.csv", "label": "status", "quiet": True}
     return {
-        "alone": neuroevo.run("anomalies", out=folder / "alone", overrides=QUICK, **common),
+        "alone": neuroevo.run("anomalies", out=folder / "alone", **common),
         "beside": neuroevo.run(
             recipe({"width": 2, "generations": 1}) | {"detector": True},
             out=folder / "beside",
@@ -64,6 +63,10 @@ def test_score_flags_the_faulty_row_and_says_why(finished, new):
     assert float(worst["observed_1"]) == new["speed"][3]
     assert float(worst["expected_1"]) == pytest.approx(new["speed"][3] + 900, abs=60)
     np.testing.assert_allclose(finished.score(new)["anomaly"], scores["anomaly"])
+
+
+def test_an_autoencoders_detector_is_the_one_that_the_recipe_gives_alone(runs, new):
+    np.testing.assert_allclose(*(run.score(new)["anomaly"] for run in runs.values()), atol=0.01)
 
 
 def test_false_alarms_sets_the_share_that_is_flagged(runs, new):
