@@ -235,3 +235,18 @@ def test_run_folders_of_format_2_load_and_resume(tmp_path):
     for ours, theirs in zip(resumed.metrics["stages"], finished.metrics["stages"], strict=True):
         assert ours["schedule"] == theirs["schedule"]
         assert ours["error"] == pytest.approx(theirs["error"], rel=1e-2)
+
+
+@pytest.mark.backend
+def test_run_folders_of_format_3_load_and_resume(tmp_path):
+    """They have an ensemble, a strategy with a state, and a detector."""
+    stored, rows = tmp_path / "stored", REPOSITORY / "tests/format1/plant.csv"
+    finished = neuroevo.load(shutil.copytree(REPOSITORY / "tests/format3", stored) / "finished")
+    means = finished.score(rows)[["error", "anomaly"]].mean()
+    assert list(means) == pytest.approx([0.782756, 0.502183], rel=1e-3)
+    assert "strangest rows" in write_report(finished).read_text()
+
+    resumed = resume(stored / "stopped", data=rows)
+    assert resumed.lineage["parents"].equals(finished.lineage["parents"])
+    for ours, theirs in zip(resumed.population, finished.population, strict=True):
+        assert (ours.id, ours.error) == (theirs.id, pytest.approx(theirs.error, rel=1e-3))
