@@ -46,6 +46,8 @@ class DataOptions(Options):
     sheet: Text | None = option(None, "Of a workbook with several: its name or number.")
     classes: bool = option(False, "Whether a label of over 50 whole numbers is a class.")
     keep_copies_together: bool = option(True, "Whether equal rows stay on one side of a split.")
+    max_categories: int = option(50, "Commonest values of a column that get a feature.", ge=1)
+    tick_boxes: bool = option(False, "Whether a column of one value and blanks is a feature.")
     drop_wild: bool = option(True, "Whether unlabelled training takes far-off numbers as missing.")
     scaling: Literal["standard", "range"] | None = option(
         None, "Of a table's numbers: to mean 0 and deviation 1, or to 0..1 as a sigmoid needs."

@@ -73,6 +73,8 @@ class Preparation(BaseModel):
     """To add to the output of a network that predicts the label as a number."""
     output: Output = "input"
     """What the model that is saved beside it gives."""
+    every_probability: bool = False
+    """Whether `predict` gives each class's, which folders of formats 1 and 2 do not."""
 
     @property
     def image_shape(self) -> tuple[int, ...] | None:

@@ -1,10 +1,12 @@
 """A classifier and a regressor for tables, as scikit-learn estimators."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, validate_data
@@ -12,10 +14,12 @@ from sklearn.utils.validation import check_consistent_length, validate_data
 from neuroevo.backend import Array, contained, in_float32
 from neuroevo.components.attribution import attributing_errors
 from neuroevo.data.rows import offset_of
-from neuroevo.errors import DataError, RecipeError
+from neuroevo.errors import DataError, DataWarning, RecipeError, printable
 from neuroevo.estimators.base import EvolvedEstimator
 from neuroevo.recipe.loading import RecipeLike
 from neuroevo.runs.job import Job
+
+VECTOR_ROWS = 48
 
 
 class EvolvedPredictor(EvolvedEstimator):
@@ -44,16 +48,31 @@ class EvolvedPredictor(EvolvedEstimator):
         if (task := job.recipe.stages[-1].task).output != output:
             raise RecipeError(f"{type(self).__name__} cannot use a recipe for '{task.name}'.")
         self._evolve(job)
+        if unused := [
+            f"{column.name} ({column.reason})"
+            for column in self.preparation_.columns
+            if column.identifies and column.reason != "as asked"
+        ]:
+            remedy = "To use one, name it in the override data.categories or data.numbers."
+            note = printable(f"These columns are not used: {', '.join(unused)}. {remedy}")
+            warnings.warn(note, DataWarning, stacklevel=2)
         return self
 
     def _label(self, X: Any, y: Any, numeric: bool) -> Array:
+        if y is not None and pd.isna(np.asarray(y)).any():
+            raise DataError("y contains NaN or another blank. Leave out the rows without a label.")
         label = np.asarray(validate_data(self, y=y, y_numeric=numeric))
         check_consistent_length(X, label)
         return label
 
     @in_float32()
     def _outputs(self, X: Any) -> Array:
-        return np.concatenate([self.stack_.predict(rows.x) for rows in self._prepared(X)])
+        outputs = []
+        for rows in self._prepared(X):
+            # Vector instructions round the rows left over in another way, so leave none over.
+            padded = np.pad(rows.x, [(0, -len(rows) % VECTOR_ROWS), (0, 0)])
+            outputs.append(self.stack_.predict(padded)[: len(rows)])
+        return np.concatenate(outputs)
 
 
 class EvolvedClassifier(ClassifierMixin, EvolvedPredictor):  # type: ignore[misc]

@@ -176,7 +176,8 @@ class Model:
         if output == "class":
             classes = self.preparation.classes or list(map(str, range(y.shape[1])))
             names = as_type(classes, self.preparation.class_type)
-            each = {f"probability_{name}": own for name, own in zip(classes, y.T, strict=False)}
+            listed = classes if self.preparation.every_probability else []
+            each = {f"probability_{name}": own for name, own in zip(listed, y.T, strict=False)}
             return {"prediction": names[y.argmax(axis=1)], "probability": y.max(axis=1), **each}
         if output == "number":
             offset = self.preparation.label_offset

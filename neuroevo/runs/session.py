@@ -102,7 +102,8 @@ class Session(Recorder):
 
     def _save(self, stack: Stack, folder: Path) -> None:
         stack.save(folder)
-        preparation = self.job.preparation.model_copy(update={"output": stack.output})
+        gives = {"output": stack.output, "every_probability": stack.output == "class"}
+        preparation = self.job.preparation.model_copy(update=gives)
         files.write_text(folder / PREPARATION, preparation.model_dump_json(indent=1))
 
     def _save_detector(self, stack: Stack, deadline: float) -> dict[str, int]:

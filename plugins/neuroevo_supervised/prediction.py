@@ -10,6 +10,8 @@ from neuroevo_supervised.tasks import Classification, Regression
 
 ROBUSTNESS = [0.2, 2.5]
 """It evolves, as discounting large misses steadies training but biases a skewed label."""
+DOUBT = 2.0
+"""It cannot evolve: a small fold often has no mistake in it, and so rewards the surest member."""
 FEW_CLASSES = 10
 RAREST_CODE = 0.2
 """Of the mean count. The values of a count or a measurement thin out, and codes seldom do."""
@@ -33,7 +35,8 @@ class Prediction(Task):
                 "shows how each column is read."
             )
         if _are_classes(rows):
-            return Classification(name="classification", judged_by="log_loss").given(rows)
+            task = Classification(name="classification", judged_by="log_loss", doubt=DOUBT)
+            return task.given(rows)
         return Regression.model_validate({"name": "regression", "robustness": ROBUSTNESS}).given(
             rows
         )

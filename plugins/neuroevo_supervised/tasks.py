@@ -27,9 +27,13 @@ class Classification(Supervised):
 
     judged_by: Literal["brier_score", "log_loss"] = option("brier_score", "A member's error.")
     smoothing: float = option(0.0, "Share of each target spread over all classes.", ge=0, lt=1)
+    doubt: float = option(
+        0.0, "More smoothing, in rows' worth: n rows cannot show a chance under 1 / n.", ge=0
+    )
 
     output: ClassVar[Output] = "class"
     _classes: int = PrivateAttr()
+    _rows: int = PrivateAttr()
 
     def given(self, rows: Rows) -> Self:
         if rows.labels is None or len(np.unique(rows.labels[rows.labels >= 0])) < 2:
@@ -39,7 +43,7 @@ class Classification(Supervised):
                 "'stages.*.task=regression'."
             )
         task = self.replace()
-        task._classes = int(rows.labels.max()) + 1
+        task._classes, task._rows = int(rows.labels.max()) + 1, int(self.usable(rows).sum())
         return task
 
     def summary(self) -> list[str]:
@@ -60,7 +64,8 @@ class Classification(Supervised):
         return {"x": rows.x, "labels": _labels(rows).astype(np.int32)}
 
     def loss(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:
-        target = self._one_hot(batch) * (1 - self.smoothing) + self.smoothing / self._classes
+        smoothing = self.smoothing + (1 - self.smoothing) * self.doubt / (self._rows + self.doubt)
+        target = self._one_hot(batch) * (1 - smoothing) + smoothing / self._classes
         return -ops.mean(ops.sum(target * ops.log_softmax(genome.apply(genes, batch["x"])), axis=1))
 
     def errors(self, genome: Genome, genes: Genes, batch: Batch) -> Tensor:

@@ -9,7 +9,7 @@ from neuroevo_tabular.strategy import EarlyStopping
 
 @neuroevo.hookimpl
 def register_genomes(register: neuroevo.Register) -> None:
-    register("table_network", TableNetwork)
+    register("table-network", TableNetwork)
 
 
 @neuroevo.hookimpl
@@ -19,7 +19,7 @@ def register_trainers(register: neuroevo.Register) -> None:
 
 @neuroevo.hookimpl
 def register_strategies(register: neuroevo.Register) -> None:
-    register("early_stopping", EarlyStopping)
+    register("early-stopping", EarlyStopping)
 
 
 @neuroevo.hookimpl

@@ -43,7 +43,8 @@ class Champions(neuroevo.Archive):
         if not isinstance(genome, TableNetwork):
             return averaged(list(map(network, kept)))
         encoder, decoder = genome.export_mean(
-            [learner.genome_at(member.settings).weights(member.genes) for member in kept]
+            [learner.genome_at(member.settings).weights(member.genes) for member in kept],
+            classes=self._stage.task.output == "class",
         )
         alone = network(kept[0])  # it has the layers of earlier stages, and the task's ending
         encoders, decoders = (*alone.encoder[:-1], encoder), (decoder, *alone.decoder[1:])

@@ -7,6 +7,8 @@ import numpy as np
 from neuroevo import Array, Genes, Layer, Tensor, dense, ops
 from neuroevo_tabular.features import Features
 
+TINY = 1e-12
+
 
 def wave(t: Tensor) -> Tensor:
     """Parabolas that follow sin(2πt), which costs several times as much on a CPU."""
@@ -24,7 +26,9 @@ def bend(x: Tensor, amount: Tensor) -> Tensor:
     return x + (ops.sqrt(1 + ops.square(x)) - 1) * amount
 
 
-def side_by_side(features: Features, networks: Sequence[Genes], blocks: int) -> tuple[Layer, Layer]:
+def side_by_side(
+    features: Features, networks: Sequence[Genes], blocks: int, classes: bool
+) -> tuple[Layer, Layer]:
     """An encoder that gives all the networks' codes, and a decoder that averages their outputs.
 
     The networks have their settings folded in, as `TableNetwork.weights` gives them.
@@ -49,7 +53,12 @@ def side_by_side(features: Features, networks: Sequence[Genes], blocks: int) -> 
     hidden = ops.reshape(code[:, : count * width], (-1, count, width))
     outputs = _each(hidden, weights["head"], weights["head_bias"])
     outputs = outputs + _each(code[:, count * width :], weights["skip"])
-    mean = ops.mean(bend(outputs, weights["bend"]), axis=1)
+    outputs = bend(outputs, weights["bend"])
+    if classes:
+        # In a mean of logits, one member that is too sure would outvote the rest.
+        mean = ops.log(ops.mean(ops.softmax(outputs), axis=1) + TINY)
+    else:
+        mean = ops.mean(outputs, axis=1)
     return keras.Model(x, codes), keras.Model(code, mean)
 
 

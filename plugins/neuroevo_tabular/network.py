@@ -152,13 +152,18 @@ class TableNetwork(neuroevo.Genome):
     def export(self, genes: Genes) -> tuple[Layers, Layers]:
         return self.export_mean([self.weights(genes)])
 
-    def export_mean(self, networks: Sequence[Genes]) -> tuple[Layers, Layers]:
-        """The layers that average the outputs of several members, given each one's `weights`."""
+    def export_mean(
+        self, networks: Sequence[Genes], classes: bool = False
+    ) -> tuple[Layers, Layers]:
+        """The layers that average the outputs of several members, given each one's `weights`.
+
+        With `classes` they average probabilities, and give logits again.
+        """
         arrays = [
             {name: ops.convert_to_numpy(value).astype(np.float32) for name, value in own.items()}
             for own in networks
         ]
-        return side_by_side(self._features, arrays, self._blocks)
+        return side_by_side(self._features, arrays, self._blocks, classes)
 
     def _dropped(self, x: Tensor, layer: int) -> Tensor:
         kept = self._kept(x.shape, self.dropout, stream=layer)

@@ -3,9 +3,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_breast_cancer
+from sklearn.metrics import log_loss
+from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from neuroevo import EvolvedClassifier, EvolvedRegressor
+from neuroevo import DataWarning, EvolvedClassifier, EvolvedRegressor
 from support import plant
 
 SHORT = {"stages.1.generations": 2, "stages.1.strategy.population": 3}
@@ -57,6 +60,9 @@ def test_classes_are_learnt_from_categories_and_from_which_cells_are_blank():
     new, labels = orders(1)
     chances = model.predict_proba(new)
     assert list(model.classes_) == [10, 20, 30] and model.score(new, labels) > 0.97
+    np.testing.assert_array_equal(
+        model.predict_proba(new[:21][::-1])[::-1], model.predict_proba(new[:21])
+    )
     np.testing.assert_allclose(chances.sum(axis=1), 1, rtol=1e-5)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(new), chances)
 
@@ -66,6 +72,30 @@ def test_a_curve_far_from_zero_is_learnt():
     y = 1.7e9 + np.sin(2 * x[:, 0]) + np.abs(x[:, 1])
     model = EvolvedRegressor(overrides=SHORT, random_state=0).fit(x[:400], y[:400])
     assert model.score(x[400:], y[400:]) > 0.95
+
+
+def test_a_small_table_whose_folds_have_no_mistakes_is_not_overconfident():
+    x, y = load_breast_cancer(return_X_y=True)
+    x, new, y, truth = train_test_split(x, y, train_size=100, random_state=0, stratify=y)
+    model = EvolvedClassifier(overrides={"stages.1.generations": 4}, random_state=0).fit(x, y)
+    assert log_loss(truth, model.predict_proba(new)) < 0.17
+
+
+def test_tick_boxes_and_many_categories_are_used_and_what_is_not_is_named():
+    rng = np.random.default_rng(0)
+    shop, smokes, member = rng.integers(120, size=1200), *(rng.random((2, 1200)) < 0.4)
+    table = pd.DataFrame(
+        {
+            "shop": [f"shop {n}" for n in shop],
+            "smokes": np.where(smokes, "x", None),
+            "member": np.where(member, 1, np.nan),
+            "note": [f"call {n}" for n in range(1200)],
+        }
+    )
+    y = rng.normal(size=120)[shop] + 2 * smokes - 2 * member
+    with pytest.warns(DataWarning, match=r"not used: note \(identifiers"):
+        model = EvolvedRegressor(overrides=SHORT, random_state=0).fit(table[:1000], y[:1000])
+    assert model.score(table[1000:], y[1000:]) > 0.9
 
 
 def test_a_budget_that_is_spent_at_once_gives_one_round_of_one_generation():
@@ -80,6 +110,7 @@ def test_a_budget_that_is_spent_at_once_gives_one_round_of_one_generation():
     ("estimator", "label", "message"),
     [
         (EvolvedClassifier(), ["hot"] * 20, "only one class"),
+        (EvolvedClassifier(), pd.array(["hot", "fine", None, "hot"] * 5), "without a label"),
         (EvolvedClassifier(), np.linspace(0, 1, 20), "Unknown label type"),
         (EvolvedRegressor(), [1.0, np.nan] * 10, "contains NaN"),
         (EvolvedRegressor(), range(19), "inconsistent numbers of samples"),

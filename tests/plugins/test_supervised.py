@@ -1,5 +1,6 @@
 """Classification, regression and `predict`."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,10 @@ def test_classes_come_back_as_the_file_spells_them_and_unlabelled_rows_are_left_
         written["prediction"] == new["status"].map({"hot": "Too Hot", "fine": "'=Fine"})
     ).mean() > 0.9
     assert written["probability"].between(0.5, 1).all()
+    stored = json.loads((result.path / "preparation.json").read_text())
+    del stored["every_probability"]  # as in a folder of format 2
+    (result.path / "preparation.json").write_text(json.dumps(stored))
+    assert list(neuroevo.load(result.path).predict(new)) == ["unit", "prediction", "probability"]
     assert ".csv" in command("predict", result.path, "new.csv", "-o", "out.npy").stderr
     with pytest.raises(neuroevo.NeuroevoError, match="holds no autoencoder"):
         result.score("new.csv")

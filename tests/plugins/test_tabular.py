@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from neuroevo import Rows, Stack, ops
 from neuroevo.components.stack import forward
-from neuroevo.recipe.loading import shipped_recipes
+from neuroevo.recipe.loading import load_recipe, shipped_recipes
+from neuroevo_supervised.prediction import Prediction
 from neuroevo_tabular.features import Features
 from neuroevo_tabular.muon import STEP_SIZE, orthogonalised
 from neuroevo_tabular.network import TableNetwork
@@ -91,3 +92,9 @@ def test_an_orthogonal_step_treats_weak_and_strong_directions_alike():
         step = ops.convert_to_numpy(orthogonalised(slope))
         sizes = np.linalg.svd(step, compute_uv=False) / (STEP_SIZE * 80**0.5)
         assert 0.6 < sizes.min() < sizes.max() < 1.3 and np.sum(step * slope) > 0
+
+
+def test_asking_for_classification_gives_what_the_label_would_have():
+    asked, _ = load_recipe("table_predictor", {"stages.1.task": "classification"})
+    chosen = Prediction().given(Rows(np.zeros((4, 1)), labels=np.array([0, 1, 0, 1])))
+    assert asked.stages[0].task.model_dump() == chosen.model_dump()

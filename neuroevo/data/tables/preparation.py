@@ -17,7 +17,7 @@ from neuroevo.data.rows import Rows
 from neuroevo.data.tables.matching import match_columns
 from neuroevo.data.tables.numbers import NumberReader, Numbers, not_a_number
 from neuroevo.data.tables.reading import open_table
-from neuroevo.data.tables.roles import MAX_CATEGORIES, Column, Values
+from neuroevo.data.tables.roles import Column, Values
 from neuroevo.data.tables.table import Cells, Table
 from neuroevo.data.tables.watching import TableBlock, for_output, read_ticks
 from neuroevo.data.tables.wild import tame_range, tamed
@@ -203,13 +203,15 @@ def _fit(column: Column, values: Any, options: DataOptions) -> Column:
     if column.role == "category":
         counts = {key: n for key, n in zip(values.spellings, values.counts, strict=True) if n}
         known = sorted(counts, key=lambda key: (-counts[key], key))[:MAX_KNOWN]
-        commonest, rarer = known[:MAX_CATEGORIES], known[MAX_CATEGORIES:]
+        commonest, rarer = known[: options.max_categories], known[options.max_categories :]
         shares = {key: float(counts[key] / values.counts.sum()) for key in commonest}
         spellings = {key: values.spellings[key] for key in commonest}
         # Good and Turing's estimate: new values are about as common as those seen only once.
         repeated = sum(counts[key] for key in known if counts[key] > 1)
         fitted: dict[str, Any] = {"categories": shares, "spellings": spellings, "rarer": rarer}
         fitted["novelty"] = float(1 - repeated / max(1, values.counts.sum()))
+        if options.tick_boxes and len(shares) == 1:  # a blank is filled with the share
+            fitted["categories"] = dict.fromkeys(shares, 0.0)
         return column.model_copy(
             update=fitted if shares else {"categories": {"": 0.0}, "type": "text"}
         )

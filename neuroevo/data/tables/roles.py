@@ -156,8 +156,13 @@ def assign_roles(table: Table, cells: Cells, reader: NumberReader) -> tuple[list
                     f"{not_a_number(table, cells, name, read)}\nIf the column is not numeric, "
                     "name it in --set data.categories=NAME or --set data.ignore=NAME."
                 )
-            reason = reason or (None if role else _textual_identifier(words))
+            reason = reason or (
+                None if role else _textual_identifier(words, options.max_categories)
+            )
             role = role or "category"
+        if options.tick_boxes and reason == "constant where present":
+            values[name] = words = Words.read(raw[name], options.missing)
+            role, reason, facts = "category", None, _word_facts(words)
         if role == "ignored":
             reason = "as asked" if name in asked else STORED_INDEX
         if reason:
@@ -261,11 +266,11 @@ def _reason_to_ignore_words(words: Words) -> str | None:
     return "dates or times" if dates > 0.9 * words.counts.sum() else None
 
 
-def _textual_identifier(words: Words) -> str | None:
+def _textual_identifier(words: Words, kept: int) -> str | None:
     counts = np.sort(words.counts)[::-1]
     if 2 * len(counts) > counts.sum():
         return "identifiers or free text"
-    return "too many categories" if 2 * counts[:MAX_CATEGORIES].sum() < counts.sum() else None
+    return "too many categories" if 2 * counts[:kept].sum() < counts.sum() else None
 
 
 def _is_spoilt(name: str, words: Words, read: Numbers) -> bool:
