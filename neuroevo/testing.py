@@ -30,11 +30,16 @@ class ContractError(AssertionError):
 
 @contained()
 def check_genome(
-    genome: Genome | type[Genome], *, shape: tuple[int, ...] = (7,), width: int = 4
+    genome: Genome | type[Genome],
+    *,
+    shape: tuple[int, ...] = (7,),
+    width: int = 4,
+    outputs: int = 0,
 ) -> None:
     """Raise `ContractError` at the first broken rule.
 
     `shape` is a row's: its number of features, or an image's height, width and channels.
+    `outputs` is how many numbers the genome gives for a row, if not as many as it takes.
     """
     with _doing("making it with its default options"):
         genome = genome() if isinstance(genome, type) else genome
@@ -45,8 +50,8 @@ def check_genome(
         below = below.add(dense(kernel, activation="tanh"), dense(kernel.T), "linear")
     rows = Rows(x, image_shape=shape if len(shape) > 1 else None)
     with _doing("given"):
-        genome = genome.placed(below, rows, width, x.shape[1])
-    _Examination(genome, x, width).run()
+        genome = genome.placed(below, rows, width, outputs or x.shape[1])
+    _Examination(genome, x, width, outputs or x.shape[1]).run()
 
 
 @contextmanager
@@ -87,6 +92,7 @@ class _Examination:
     genome: Genome
     x: Array
     width: int
+    outputs: int
 
     def run(self) -> None:
         founders = [self.founder(seed) for seed in range(3)]
@@ -151,7 +157,7 @@ class _Examination:
             with seeded_random(generator(attempt)), _doing("computing an output", hint):
                 outputs.append(network.predict(self.x))
         _require(
-            outputs[0].shape == self.x.shape,
+            outputs[0].shape == (len(self.x), self.outputs),
             f"The shapes from {maker} do not fit: rows of {self.x.shape} give {outputs[0].shape}.",
         )
         _require(np.isfinite(outputs[0]).all(), "The output has NaN or infinity in it.")
@@ -195,7 +201,7 @@ class _Examination:
             genome = self.genome.replace(**evolved).in_training(seed)
 
             def loss(at: Genes) -> Array:
-                return ops.mean(ops.square(genome.apply(at, x) - x)) + genome.penalty(at, x)  # type: ignore[no-any-return]
+                return ops.mean(ops.square(genome.apply(at, x) - x[:, :1])) + genome.penalty(at, x)  # type: ignore[no-any-return]
 
             return gradient(loss, genes), genome.constrain(genes, genes), genome.track(genes, x)
 

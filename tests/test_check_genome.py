@@ -16,7 +16,7 @@ def test_every_genome_keeps_the_contract(name):
     if name == "keras":
         check_genome(genome(build=conv_autoencoder, noise=0.1), shape=(6, 5, 1))
     else:
-        check_genome(genome)
+        check_genome(genome, outputs=1 if name == "mixture" else 0)
 
 
 @pytest.mark.parametrize("genome", [Growing, Supernet])
