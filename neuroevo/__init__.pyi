@@ -21,7 +21,7 @@ from .components.genes import (
 from .components.genome import Activation, AutoencoderGenome, Genome, Mating, activate
 from .components.hookspecs import Register, hookimpl
 from .components.measure import Measure
-from .components.member import Fitness, Member, best_first
+from .components.member import Fitness, Member, best_first, fittest
 from .components.network import Network
 from .components.observer import Event, Generation, Listener, Observer, RunInfo, StageSummary
 from .components.ranges import Range
@@ -124,6 +124,7 @@ __all__ = [
     "compare",
     "data_home",
     "dense",
+    "fittest",
     "fork",
     "holds_images",
     "holds_table",

@@ -91,13 +91,13 @@ def stack_genes(population: Sequence[Genes]) -> Genes:
 
 def unstack_genes(stacked: Genes) -> list[Genes]:
     """Undo `stack_genes`, into read-only arrays."""
-    columns = [_rows_of(np.asarray(array)) for array in stacked.values()]
+    columns = [read_only_rows(np.asarray(array)) for array in stacked.values()]
     return [dict(zip(stacked, arrays, strict=True)) for arrays in zip(*columns, strict=True)]
 
 
-def _rows_of(stacked: Array) -> list[Array]:
+def read_only_rows(stacked: Array | list[Array]) -> list[Array]:
     # Copies, so that one survivor does not keep its whole generation in memory.
-    rows = list(map(np.array, stacked)) if len(stacked) > 1 else [stacked[0, ...]]
+    rows = list(map(np.array if len(stacked) > 1 else np.asarray, stacked))
     for row in rows:
         row.setflags(write=False)
     return rows

@@ -100,5 +100,10 @@ def best_first(members: Iterable[Member]) -> list[Member]:
     return sorted(members, key=_rank, reverse=True)
 
 
+def fittest(members: Iterable[Member]) -> Member:
+    """The same as `best_first(members)[0]`, without sorting."""
+    return max(members, key=_rank)
+
+
 def _rank(member: Member) -> tuple[float, ...]:
     return member.fitness.wvalues if member.fitness else (-math.inf,)

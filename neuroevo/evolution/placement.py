@@ -1,5 +1,6 @@
 """A stage in its place: on top of the network so far, with that network's codes for its rows."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -78,6 +79,12 @@ class Placement:
             usual = key == self._sizes(sample) and all(sample[name].all() for name in self._masks)
             self._widths[key] = self.width if usual else self.network(Member("", genes, 0)).width
         return self._widths[key]
+
+    def widths_of(self, alike: Sequence[Genes]) -> list[int]:
+        """The same for many members of one structure."""
+        if self._masks or not alike:
+            return list(map(self.width_of, alike))
+        return [self.width_of(alike[0])] * len(alike)
 
     def _sizes(self, genes: Genes) -> tuple[object, ...]:
         """All that the size of a code can depend on."""

@@ -4,7 +4,7 @@ import statistics
 
 import numpy as np
 
-from neuroevo.components.member import best_first
+from neuroevo.components.member import fittest
 from neuroevo.components.observer import Generation, StageSummary
 from neuroevo.components.stack import Stack
 from neuroevo.components.task import Simulation
@@ -15,7 +15,7 @@ from neuroevo.training.engine import Engine
 
 def generation_record(stage: int, state: State) -> Generation:
     errors = [member.error for member in state.population if not member.diverged]
-    best, array = best_first(state.population)[0], np.array(errors)
+    best, array = fittest(state.population), np.array(errors)
     return Generation(
         stage=stage,
         generation=state.generation + state.post_rounds,

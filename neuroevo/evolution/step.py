@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
 
-from neuroevo.components.member import Member, best_first
+from neuroevo.components.member import Member, fittest
 from neuroevo.components.observer import Generation
 from neuroevo.errors import DivergedError, PluginError
 from neuroevo.evolution.evaluator import Evaluator
@@ -88,7 +88,7 @@ class Step:
         if not state.post_rounds:
             state.strategy = self.stage.strategy.update(state.strategy, list(population))
         if sound := [member for member in scored if not member.diverged]:
-            state.best = best_first([state.best, *sound] if state.best else sound)[0]
+            state.best = fittest([state.best, *sound] if state.best else sound)
             state.archive = list(self.stage.archive.update(list(state.archive), sound))
         state.population = population
         state.rows_trained += self.evaluator.rounds * self.evaluator.round.rows_trained

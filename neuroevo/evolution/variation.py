@@ -66,12 +66,16 @@ class Variation:
         return self.children[earlier:]
 
     def adopt(self, population: Sequence[Genes], parents: Sequence[Member]) -> list[Member]:
+        """The genes all have one structure."""
         first, ids = parents[0], tuple(parent.id for parent in parents)
         settings = [parent.settings for parent in parents]
         blended, adopted = ranges.blend(self.spans, settings, 0, self.rng), []
-        for genes in population if self.stage.variation else [first.genes] * len(population):
-            carried = first.carried if first.carried and same_shapes(genes, first.genes) else None
-            adopted.append(self._birth(genes, blended, first, parents=ids, carried=carried))
+        population = population if self.stage.variation else [first.genes] * len(population)
+        carried = (
+            first.carried if first.carried and same_shapes(population[0], first.genes) else None
+        )
+        for genes, width in zip(population, self.place.widths_of(population), strict=True):
+            adopted.append(self._birth(genes, blended, first, width, parents=ids, carried=carried))
         return adopted
 
     def _new_genes(self, settings: Settings, rng: Generator, same_width: bool = False) -> Genes:
@@ -106,8 +110,9 @@ class Variation:
                 (mother.id, father.id),
                 itertools.cycle([(mother, father), (father, mother)]),
             )
-            for genes, (like, mate) in zip(children, turns, strict=False):
-                yield self._child(freeze(genes), settings, like, mate, ids)
+            for genes, (like, mate) in zip(map(freeze, children), turns, strict=False):
+                carried = inherited_state(genes, like, mate)
+                yield self._birth(genes, settings, like, parents=ids, carried=carried)
 
     def _can_stack(self, couples: list[Sequence[Member]]) -> bool:
         genome = self.stage.genome
@@ -126,9 +131,11 @@ class Variation:
         for name, mixed in genome.crossover(mothers, fathers, rng).items():
             mothers[name][crossed] = mixed[crossed]
         children = unstack_genes(freeze(genome.mutate(mothers, rng)))
-        for genes, (mother, father) in zip(children, couples, strict=True):
-            settings = self._settings(mother, father, fresh)
-            yield self._child(genes, settings, mother, father, (mother.id, father.id))
+        widths = self.place.widths_of(children)
+        for genes, width, (mother, father) in zip(children, widths, couples, strict=True):
+            settings, ids = self._settings(mother, father, fresh), (mother.id, father.id)
+            carried = inherited_state(genes, mother, father)
+            yield self._birth(genes, settings, mother, width, parents=ids, carried=carried)
 
     def _settings(self, mother: Member, father: Member, fresh: Iterator[Settings]) -> Settings:
         if not self.spans:
@@ -138,12 +145,6 @@ class Variation:
         # A generation's first child is not mutated, so that a lone lineage does not drift.
         step = self.stage.strategy.settings_step if self.children else 0
         return ranges.blend(self.spans, [mother.settings, father.settings], step, self.rng)
-
-    def _child(
-        self, genes: Genes, settings: Settings, like: Member, mate: Member, ids: tuple[str, str]
-    ) -> Member:
-        carried = inherited_state(genes, like, mate)
-        return self._birth(genes, settings, like, parents=ids, carried=carried)
 
     def _copy(self, parent: Member) -> Member:
         # Without training, scoring is the only work, so a copy is scored as a child would be.
@@ -161,10 +162,15 @@ class Variation:
         return self._birth(founder.genes, {**drawn, **kept}, steps=founder.steps)
 
     def _birth(
-        self, genes: Genes, settings: Settings, like: Member | None = None, **facts: Any
+        self,
+        genes: Genes,
+        settings: Settings,
+        like: Member | None = None,
+        width: int = 0,
+        **facts: Any,
     ) -> Member:
         """A member that carries on the training of `like`, and is no wider than is allowed."""
-        width, widest = self.place.width_of(genes), self.stage.max_width
+        width, widest = width or self.place.width_of(genes), self.stage.max_width
         if width > widest:
             if axes := self.stage.genome.width_axes:
                 genes, width = cut(genes, axes, widest), widest
@@ -174,7 +180,7 @@ class Variation:
                 raise RecipeError(f"A founder has the width {width}, above max_width {widest}.")
             facts["carried"] = None
         if like:
-            facts |= {"steps": like.steps, "schedule": like.schedule}
+            facts["steps"], facts["schedule"] = like.steps, like.schedule
         self.born.append(Member(self._next_id(), genes, width, settings=settings, **facts))
         return self.born[-1]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neuroevo.backend import Array, Tensor, ops
-from neuroevo.components.genes import Genes, Structure, structure, unstack_genes
+from neuroevo.components.genes import Genes, Structure, read_only_rows, structure, unstack_genes
 
 
 def bucket(width: int) -> int:
@@ -29,7 +29,12 @@ def cut(genes: Genes, axes: Mapping[str, int], width: int) -> Genes:
 
 def padded_structure(genes: Genes, axes: Mapping[str, int]) -> Structure:
     """The structure that members share if they differ only in what padding makes up."""
-    return structure(cut(genes, axes, 1) if axes else genes)
+    if not axes:
+        return structure(genes)
+    shapes = {name: list(array.shape) for name, array in genes.items()}
+    for name in axes.keys() & shapes.keys():
+        shapes[name][axes[name]] = 0
+    return frozenset([(name, tuple(shape)) for name, shape in shapes.items()])
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,17 @@ class Packing:
         }
 
     def unpack(self, packed: Genes) -> list[Genes]:
-        members = unstack_genes(packed)
         if not self.axes:
-            return members
-        return [cut(genes, self.axes, n) for genes, n in zip(members, self.widths, strict=True)]
+            return unstack_genes(packed)
+        columns = {name: self._parts(name, np.asarray(array)) for name, array in packed.items()}
+        return [{k: parts[n] for k, parts in columns.items()} for n in range(len(self.widths))]
+
+    def _parts(self, name: str, stacked: Array) -> list[Array]:
+        if name not in self.axes:
+            return read_only_rows(stacked)
+        axis = self.axes[name] % (stacked.ndim - 1)
+        widths = zip(stacked, self.widths, strict=True)
+        return read_only_rows([array[_nodes(axis, width)] for array, width in widths])
 
     def _stacked(self, name: str, arrays: list[Array]) -> Array:
         first = np.asarray(arrays[0])

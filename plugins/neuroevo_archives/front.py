@@ -6,7 +6,7 @@ from deap import tools
 from pydantic import PrivateAttr
 
 import neuroevo
-from neuroevo import Fitness, Member, Stage, best_first, option
+from neuroevo import Fitness, Member, Stage, fittest, option
 
 
 class Best(neuroevo.Archive):
@@ -36,7 +36,7 @@ class Best(neuroevo.Archive):
 
     def update(self, kept: list[Member], scored: list[Member]) -> list[Member]:
         if not self.saves_models:
-            return best_first(kept + scored)[:1]
+            return [fittest(kept + scored)]
         # Of members with equal fitness, the earlier one stays.
         front, objectives = tools.ParetoFront(similar=lambda *twins: True), self._objectives
         front.update([_Point.of(member, objectives) for member in kept + scored])

@@ -7,7 +7,18 @@ import numpy as np
 from deap import cma
 
 import neuroevo
-from neuroevo import Array, Genes, Member, Toolbox, best_first, option, ravel, stack_genes, unravel
+from neuroevo import (
+    Array,
+    Genes,
+    Member,
+    Toolbox,
+    best_first,
+    fittest,
+    option,
+    ravel,
+    stack_genes,
+    unravel,
+)
 
 MAX_VALUES = 3000
 """The covariance has the square of this, and is decomposed in each generation."""
@@ -55,7 +66,7 @@ class CmaEs(neuroevo.Strategy):
 
     def generate(self, state: State, toolbox: Toolbox) -> list[Member]:
         points = np.array(self._search(state).generate(np.asarray))
-        parents = best_first(toolbox.population)[:1] or [state.ancestor]
+        parents = [fittest(toolbox.population or [state.ancestor])]
         members = toolbox.adopt_stacked(unravel(points, state.ancestor.genes), parents)
         return toolbox.train(members) if toolbox.generation else members
 
